@@ -7,6 +7,9 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+import numba.cpython.hashing  # Defines symbols that a cached kernel may link to.
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from trdsl.errors import notices
 
@@ -46,7 +49,7 @@ def helper(function: Callable[P, R]) -> Callable[P, R]:
 def _compile(function: Callable[P, R]) -> Callable[P, R]:
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:
-        dispatcher.enable_caching()
+        dispatcher._cache = _Cache(function)
     except RuntimeError:
         _say_once("no cache folder is writable, so every run compiles; set NUMBA_CACHE_DIR")
     parameters = inspect.signature(function, eval_str=True).parameters.values()
@@ -61,6 +64,15 @@ def _numba_type(annotation: Any) -> Any:
         return _SCALARS[annotation]
     element, *traits = annotation.__metadata__
     return numba.types.Array(getattr(numba, element), 1, "C", readonly="mutable" not in traits)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """numba's own first imports all that it can compile, scipy.linalg too, for a third of a run."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _Announcer(numba.core.event.Listener):  # type: ignore[misc]

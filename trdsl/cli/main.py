@@ -42,6 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         # Looking for garbage on the way out would take a good part of a short run.
         atexit.register(gc.freeze)
+        # numpy's idle BLAS threads would otherwise spin through the imports, on cores in use.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
         if sys.argv[1:2] in (["check"], ["fmt"]):
             gc.set_threshold(200_000)
     handler = logging.StreamHandler()
