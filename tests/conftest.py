@@ -22,6 +22,32 @@ def public_data():
     return PUBLIC_DATA
 
 
+@pytest.fixture(scope="session")
+def scheduler():
+    """The address of a real Dask scheduler with two worker processes. Do not kill these."""
+    from trdsl.cluster.local import local_cluster
+
+    with local_cluster(workers=2) as local:
+        yield local.address
+
+
+@pytest.fixture(scope="session")
+def client(scheduler):
+    """A `distributed.Client` of that scheduler."""
+    from distributed import Client
+
+    with Client(scheduler, set_as_default=False) as client:
+        yield client
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process runs all the tests that use the cluster, so that it starts once."""
+    for item in items:
+        if "scheduler" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.xdist_group("cluster"))
+
+
 @pytest.fixture
 def cli(capsys):
     """Runs a trdsl command in this process, and gives its `status`, `out` and `err`."""

@@ -1,0 +1,1 @@
+"""Running tasks on Dask distributed. Start at `connection.connected`, which alone imports Dask."""

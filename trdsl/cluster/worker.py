@@ -1,0 +1,154 @@
+"""What happens on a worker: running a task, and keeping what the tasks of one job share."""
+
+import logging
+import pickle
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib.metadata import version
+from typing import Any, Generic, TypeVar
+
+import attrs
+import cloudpickle
+
+from trdsl.cluster.needs import Needs
+from trdsl.errors import TrdslError, notices
+
+T = TypeVar("T")
+
+VERSION = version("trdsl")
+
+# A client that was killed never says that its job is over.
+_ABANDONED_SECONDS = 600
+
+
+class Unfit(TrdslError):
+    """This worker cannot do the job. The message goes on from "the worker at ADDRESS"."""
+
+
+@attrs.frozen
+class Shared(Generic[T]):
+    """A value that each worker makes once. This handle is small, and travels in its place."""
+
+    key: str
+
+    def get(self) -> T:
+        """The value, inside a task."""
+        job, recipes = _task.get()
+        with job.locks.setdefault(self.key, threading.Lock()):
+            if self.key not in job.values:
+                job.values[self.key] = opened(recipes[self.key])()
+        value: T = job.values[self.key]
+        return value
+
+
+@attrs.frozen
+class Reply:
+    """What a task gave or raised, what it told the user, and how long it took."""
+
+    value: Any
+    error: TrdslError | None
+    notices: list[tuple[int, str]]
+    seconds: float
+
+
+@attrs.define
+class _Job:
+    values: dict[str, Any] = attrs.field(factory=dict)
+    locks: dict[str, threading.Lock] = attrs.field(factory=dict)
+    met: Needs = attrs.field(factory=Needs)
+    stopped: bool = False
+    running: int = 0
+    last_used: float = attrs.field(factory=time.monotonic)
+
+
+_jobs: dict[str, _Job] = {}
+_jobs_lock = threading.Lock()
+_task: ContextVar[tuple[_Job, Mapping[str, bytes]]] = ContextVar("task")
+_heard: ContextVar[list[tuple[int, str]] | None] = ContextVar("heard", default=None)
+
+
+def perform(name: str, shared: str, task: bytes, *recipes: bytes) -> bytes:
+    """Run one task of the named job. `shared` lists a key for each of the `recipes`."""
+    began, keys, value, error = time.perf_counter(), shared.split(), None, None
+    with _joined(name, keys) as job, notices_held() as heard:
+        token = _task.set((job, dict(zip(keys, recipes, strict=True))))
+        try:
+            needs, work, item = opened(task)
+            if job.met != (needed := needs.get()):
+                for lack in needed.unmet():
+                    raise Unfit(lack)
+                job.met = needed
+            value = work.get()(item)
+        except TrdslError as raised:
+            error = raised
+        finally:
+            _task.reset(token)
+    return bytes(cloudpickle.dumps(Reply(value, error, heard, time.perf_counter() - began)))
+
+
+def opened(pickled: bytes, load: Callable[[bytes], Any] = pickle.loads) -> Any:
+    try:
+        return load(pickled)
+    except ImportError as error:
+        raise Unfit(f"cannot import {error.name}; install it on every worker") from None
+
+
+def is_stopped() -> bool:
+    """Inside a task: whether its client has asked the job to stop, or has left."""
+    return _task.get()[0].stopped
+
+
+def lacks(needs: bytes) -> str:
+    """The first of the needs that this worker does not meet."""
+    return next(pickle.loads(needs).unmet(), "")
+
+
+def stop(name: str) -> None:
+    with _jobs_lock:
+        _jobs.setdefault(name, _Job()).stopped = True
+
+
+def forget(name: str) -> None:
+    with _jobs_lock:
+        _jobs.pop(name, _Job()).stopped = True
+
+
+@contextmanager
+def notices_held() -> Iterator[list[tuple[int, str]]]:
+    """This thread's notices go into the list, and nowhere else."""
+    notices.addFilter(_not_held)
+    if not notices.isEnabledFor(logging.INFO):
+        notices.setLevel(logging.INFO)
+    heard: list[tuple[int, str]] = []
+    token = _heard.set(heard)
+    try:
+        yield heard
+    finally:
+        _heard.reset(token)
+
+
+def _not_held(record: logging.LogRecord) -> bool:
+    if (heard := _heard.get()) is not None:
+        heard.append((record.levelno, record.getMessage()))
+    return heard is None
+
+
+@contextmanager
+def _joined(name: str, keys: Sequence[str]) -> Iterator[_Job]:
+    """The job, without the values that its client no longer shares."""
+    with _jobs_lock:
+        for other, job in list(_jobs.items()):
+            if not job.running and time.monotonic() - job.last_used > _ABANDONED_SECONDS:
+                del _jobs[other]
+        job = _jobs.setdefault(name, _Job())
+        if not job.running:
+            job.values = {key: job.values[key] for key in keys if key in job.values}
+        job.running += 1
+    try:
+        yield job
+    finally:
+        with _jobs_lock:
+            job.running, job.last_used = job.running - 1, time.monotonic()
