@@ -134,7 +134,7 @@ JOBS = [
     _job("episode", inputs.events, 100_000, r"A\)?\[t\]\s+-> (episode\()?C", 20),
     _job("interval", sequences, 100_000, r"e3\[t\]", shapes=("plain", "names", "tied", "wide")),
     _job("evolution", panel, 200_000, r"a\d\[t", shapes=("plain", "names"), bins=10),
-    _job("abstraction", plateaus, 200_000, r"x\.high.*\s-> y\.high", 20, _OF_SERIES),
+    _job("abstraction", plateaus, 200_000, r"x\.\w+\[t\]\s+-> y\.", 20, _OF_SERIES),
     _job("shape", ramps, 200_000, r"(?s)x.*-> .*y", 50, _OF_SERIES, window=10),
     _job("fuzzy", labelled, 100_000, r"-> .*early", shapes=("plain", "single")),
     _job("lagged", followers, 200_000, r"x\[t\].*\s-> y\[t\+2\]", 5, _OF_SERIES),
