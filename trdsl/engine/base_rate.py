@@ -2,138 +2,241 @@
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
-from trdsl.arrays import Floats, Ints
-from trdsl.data.records import Records
+from trdsl.arrays import Bytes, Ints, MutableInts
 from trdsl.engine.logic import FALSE, TRUE
+from trdsl.engine.planner import Parts
 from trdsl.engine.streams import Streams
+from trdsl.engine.value_planner import ValuePlanner
 from trdsl.engine.verdicts import Verdicts
 from trdsl.engine.windows import Window
+from trdsl.jit import kernel
 from trdsl.language import ast
 
 _SAMPLE = 20_000
 _SEED = 0
+_DIGIT_BITS = 30
 
 
 @attrs.frozen
 class Grid:
-    """The moments `origin + k * step`, each known by its `k`."""
+    """The moments `origin + k * step`, for any `k`. With a step of 0 there is just one."""
 
     origin: int
     step: int
 
+    @classmethod
+    def of(cls, verdicts: Verdicts) -> "Grid | None":
+        """The coarsest that holds the times of the rule's sources, if they have any."""
+        parts, grid = verdicts.parts, None
+        sources = {n.source for n in _nodes(parts) if isinstance(n, ast.Window | ast.Sample)}
+        for stream in map(verdicts.planner.streams.to_search, {parts.source, *sources}):
+            if len(stream.records):
+                grid = cls(int(stream.records.start[0]), stream.spacing).joined(grid)
+        return grid
+
+    def joined(self, other: "Grid | None") -> "Grid":
+        """The coarsest that holds both. Equal grids come out with equal origins."""
+        other = other or self
+        step = math.gcd(self.step, other.step, self.origin - other.origin)
+        return Grid(self.origin % step if step else self.origin, step)
+
     def at_or_after(self, times: Ints) -> Ints:
-        return -((self.origin - times) // self.step)
+        if not self.step:
+            return np.full(len(times), self.origin)
+        return times if self.step == 1 else times + (self.origin - times) % self.step
 
     def at_or_before(self, times: Ints) -> Ints:
-        return (times - self.origin) // self.step
+        if not self.step:
+            return np.full(len(times), self.origin)
+        return times if self.step == 1 else times - (times - self.origin) % self.step
+
+
+class Odds(NamedTuple):
+    """Whole numbers, so that parts of the data add up to exactly what all of it gives."""
+
+    hits: int = 0
+    misses: int = 0
+
+    def plus(self, other: "Odds") -> "Odds":
+        return Odds(self.hits + other.hits, self.misses + other.misses)
+
+    @property
+    def rate(self) -> float | None:
+        return self.hits / (self.hits + self.misses) if self.hits + self.misses else None
+
+    @classmethod
+    def of_draws(cls, truth: Bytes) -> "Odds":
+        return cls(int((truth == TRUE).sum()), int((truth == FALSE).sum()))
+
+    @classmethod
+    def of_moments(cls, moments: Ints, weights: Ints) -> "Odds":
+        """From `BaseRates.moments`, and each entity's activations."""
+        activated = np.flatnonzero(weights)
+        holds, fails, total = moments.take(activated, axis=1)
+        shares, weights, sums = np.array([holds, fails]) / total, weights[activated], [0, 0]
+        for _ in range(3):
+            shares *= 2.0**_DIGIT_BITS
+            digits = shares.astype(np.int64)
+            shares -= digits
+            sums = [
+                (s << _DIGIT_BITS) + int(d @ weights) for s, d in zip(sums, digits, strict=True)
+            ]
+        return cls(*sums)
+
+
+class Draws:
+    """The seeded sample: first which activations, and then to which moments."""
+
+    def __init__(self, activations: int) -> None:
+        self._random = np.random.default_rng(_SEED)
+        # One draw from each equal share of the activations.
+        spread = np.arange(_SAMPLE) * activations + self._random.integers(activations, size=_SAMPLE)
+        # Places in the order of `in_fixed_order`.
+        self.places: Ints = spread // _SAMPLE
+
+    def moments(self, grid: Grid, first: Ints, last: Ints) -> Ints:
+        """One for each draw, given the first and last time of its entity."""
+        first, step = grid.at_or_after(first), grid.step or 1
+        steps = (grid.at_or_before(last) - first) // step
+        return first + self._random.integers(0, steps, endpoint=True) * step
 
 
 class BaseRates:
     def __init__(self, streams: Streams) -> None:
         self._streams, self._timeline = streams, streams.timeline
-        self._shares = lru_cache(maxsize=32)(self._exact_shares)
+        self._window_moments = lru_cache(maxsize=32)(self._counted)
 
     def of(self, verdicts: Verdicts) -> float | None:
         """For a rule with at least one activation."""
-        grid = self._grid(verdicts)
-        if window := self._plain_head(verdicts):
-            weights: Ints | int = 1
-            if (count := verdicts.anchors.entity_count) > 1:
-                weights = np.bincount(verdicts.anchors.entity[verdicts.index], minlength=count)
-            hits, misses = ((share * weights).sum() for share in self._shares(window, grid))
-            if isinstance(verdicts.parts.head[0], ast.Not):
-                hits, misses = misses, hits
-        else:
-            hits, misses = self._sampled(verdicts, grid)
-        return float(hits / (hits + misses)) if hits + misses else None
-
-    def _grid(self, verdicts: Verdicts) -> Grid:
-        parts = verdicts.parts
-        mentions = (part for condition in parts.body + parts.head for part in condition.walk())
-        sources = {part.source for part in mentions if isinstance(part, ast.Window | ast.Sample)}
-        origin, step = int(verdicts.anchors.start[0]), 0
-        for stream in map(self._streams.to_search, {parts.source, *sources}):
-            if len(stream.records):
-                step = math.gcd(step, stream.spacing, int(stream.records.start[0]) - origin)
-        step = step or self._timeline.reach
-        return Grid(origin - (origin - self._timeline.earliest) // step * step, step)
-
-    def _plain_head(self, verdicts: Verdicts) -> ast.Window | None:
-        """The head's window, if it or its negation is all the head, and it lies on the anchor."""
-        head, *others = verdicts.parts.head
-        head = head.condition if isinstance(head, ast.Not) else head
-        if others or not isinstance(head, ast.Match) or head.pick == "last":
-            return None
-        points = verdicts.anchors.end is None
-        edges = (edge for piece in head.window.pieces for edge in (piece.low, piece.high))
-        plain = all(e.variable == verdicts.parts.variable and (points or not e.end) for e in edges)
-        return head.window if plain else None
-
-    def _exact_shares(self, written: ast.Window, grid: Grid) -> tuple[Floats, Floats]:
-        """For each entity, the shares of its moments at which the window holds, and fails."""
-        data, stream = self._timeline.data, self._streams.to_bind(written.source)
-        window, records = Window(written, stream, self._timeline), stream.records
-        first, last = grid.at_or_after(data.first), grid.at_or_before(data.last)
-        finite = [edge.offset for piece in window.pieces for edge in piece if not edge.infinite]
-        finished = np.minimum(last, grid.at_or_before(data.until - max(finite, default=0)))
-        reached = [
-            Records(
-                records.entity_count,
-                records.entity,
-                grid.at_or_after(records.start - (high.offset + high.inward)),
-                grid.at_or_before(records.start - (low.offset + low.inward)),
-            )
-            for low, high in window.pieces
-        ]
-        merged = Records.merged(reached)
-        decided = np.maximum(finished - first + 1, 0)
-        moments = np.maximum(last - first + 1, 1)
-        misses = decided - _moments_within(merged, first, finished, len(reached))
-        return _moments_within(merged, first, last, len(reached)) / moments, misses / moments
-
-    def _sampled(self, verdicts: Verdicts, grid: Grid) -> tuple[int, int]:
-        data, anchors, index = self._timeline.data, verdicts.anchors, _in_fixed_order(verdicts)
-        random = np.random.default_rng(_SEED)
-        # One draw from each equal share of the activations.
-        spread = np.arange(_SAMPLE) * len(index) + random.integers(len(index), size=_SAMPLE)
-        drawn = index[spread // _SAMPLE]
+        grid = Grid.of(verdicts)
+        assert grid is not None
+        if is_exact(verdicts):
+            return Odds.of_moments(self.moments(verdicts.parts, grid), weights_of(verdicts)).rate
+        data, anchors, index = self._timeline.data, verdicts.anchors, in_fixed_order(verdicts)
+        draws = Draws(len(index))
+        drawn = index[draws.places]
         entity = anchors.entity[drawn]
-        first, last = grid.at_or_after(data.first[entity]), grid.at_or_before(data.last[entity])
-        moments = random.integers(first, last, endpoint=True)
-        truth = verdicts.head_at(drawn, grid.origin + moments * grid.step - anchors.start[drawn])
-        return int((truth == TRUE).sum()), int((truth == FALSE).sum())
+        moments = draws.moments(grid, data.first[entity], data.last[entity])
+        return Odds.of_draws(verdicts.head_at(drawn, moments - anchors.start[drawn])).rate
+
+    def moments(
+        self, parts: Parts, grid: Grid, within: tuple[float, float] = (-math.inf, math.inf)
+    ) -> Ints:
+        """For each entity: at how many moments an exact head holds, fails, and how many there are.
+
+        Only those count from `within[0]` up to `within[1]`.
+        """
+        head = parts.head[0]
+        match = head.condition if isinstance(head, ast.Not) else head
+        assert isinstance(match, ast.Match)
+        moments = self._window_moments(match.window, grid, *within)
+        return moments if match is head else moments[[1, 0, 2]]
+
+    def _counted(self, written: ast.Window, grid: Grid, low: float, high: float) -> Ints:
+        timeline, data = self._timeline, self._timeline.data
+        stream = self._streams.to_search(written.source)
+        pieces, records = Window(written, stream, timeline).pieces, stream.records
+        grid = Grid(grid.origin, step := grid.step or timeline.latest - timeline.earliest + 1)
+        first = grid.at_or_after(np.maximum(data.first, int(max(low, timeline.earliest))))
+        last = np.minimum(data.last, int(min(high - 1, timeline.latest)))
+        latest = max((e.offset for piece in pieces for e in piece if not e.infinite), default=0)
+        # Records lie on the grid, so each reaches whole steps of it, from `since` up to `until`.
+        since = np.array([-((edge.offset + edge.inward) // step) * step for _, edge in pieces])
+        until = np.array([(-(edge.offset + edge.inward) // step + 1) * step for edge, _ in pieces])
+        owners = stream.owners(np.arange(len(first), dtype=np.int32))
+        runs = records.start, records.offsets.take(owners), records.offsets[1:].take(owners)
+
+        def reached(last: Ints) -> tuple[Ints, Ints]:
+            stop, ticks = np.maximum(grid.at_or_before(last) + step, first), np.empty_like(first)
+            _ticks_reached(*runs, since, until, first, stop, np.empty_like(since), ticks)
+            return ticks, stop - first
+
+        holds, total = reached(last)
+        holds_finished, finished = reached(np.minimum(last, data.until - latest))
+        return np.array([holds, finished - holds_finished, total]) // step
 
 
-def _moments_within(spans: Records, first: Ints, last: Ints, pieces: int) -> Ints:
-    """For each entity, how many moments from `first` to `last` lie in one of its spans."""
-    entity, ends = spans.entity, spans.ends
-    if pieces > 1:
-        # The running greatest end within each entity, through ranks that rise with the entity.
-        order = np.lexsort((ends, entity))
-        ends = ends[order][np.maximum.accumulate(np.argsort(order))]
-    fresh = np.maximum(spans.start, first[entity])
-    follows = entity[1:] == entity[:-1]
-    np.maximum(fresh[1:], ends[:-1] + 1, out=fresh[1:], where=follows)
-    sizes = np.minimum(ends, last[entity]) + 1
-    sizes -= np.minimum(fresh, sizes)
-    return np.diff(np.append(0, sizes.cumsum())[spans.offsets])
+@kernel
+def _ticks_reached(
+    start: Ints,
+    begin: Ints,
+    end: Ints,
+    since: Ints,
+    until: Ints,
+    first: Ints,
+    stop: Ints,
+    places: MutableInts,
+    ticks: MutableInts,
+) -> None:
+    """For each entity, how much of the time from `first` up to `stop` its records' spans cover."""
+    for entity in range(len(first)):
+        done, limit, total = first[entity], stop[entity], 0
+        if len(since) == 1:
+            for place in range(begin[entity], end[entity]):
+                low, high = max(start[place] + since[0], done), min(start[place] + until[0], limit)
+                total += max(high - low, 0)
+                done = max(done, high)
+        else:
+            for piece in range(len(since)):
+                places[piece] = begin[entity]
+            for _ in range((end[entity] - begin[entity]) * len(since)):
+                soonest, low = -1, 0
+                for piece in range(len(since)):
+                    if places[piece] < end[entity]:
+                        begins = start[places[piece]] + since[piece]
+                        if soonest < 0 or begins < low:
+                            soonest, low = piece, begins
+                high = min(start[places[soonest]] + until[soonest], limit)
+                places[soonest] += 1
+                total += max(high - max(low, done), 0)
+                done = max(done, high)
+        ticks[entity] = total
 
 
-def _in_fixed_order(verdicts: Verdicts) -> Ints:
+def is_exact(verdicts: Verdicts) -> bool:
+    """Whether one window on the anchor, or its negation, is all the head."""
+    head, *others = verdicts.parts.head
+    head = head.condition if isinstance(head, ast.Not) else head
+    if others or not isinstance(head, ast.Match) or head.pick == "last":
+        return False
+    points = verdicts.anchors.end is None
+    edges = (edge for piece in head.window.pieces for edge in (piece.low, piece.high))
+    return all(e.variable == verdicts.parts.variable and (points or not e.end) for e in edges)
+
+
+def weights_of(verdicts: Verdicts) -> Ints:
+    """Each entity's activations. With one entity any weight gives the same rate."""
+    if (count := verdicts.anchors.entity_count) == 1:
+        return np.ones(1, np.int64)
+    if not verdicts.parts.body:
+        return np.diff(verdicts.anchors.offsets)
+    return np.bincount(verdicts.anchors.entity[verdicts.index], minlength=count)
+
+
+def in_fixed_order(verdicts: Verdicts) -> Ints:
     """The activations, with those that tie in an order that does not depend on the file's."""
     anchors, index, parts = verdicts.anchors, verdicts.index, verdicts.parts
-    if not (np.diff(anchors.start[index]) == 0).any():
-        return index
-    mentions = (part for condition in parts.body + parts.head for part in condition.walk())
-    cells = [part for part in mentions if isinstance(part, ast.Cell)]
     keys = [
-        verdicts.planner.values.value(cell).values(verdicts.frame(index))
-        for cell in cells
-        if cell.variable == parts.variable
+        ValuePlanner(verdicts.planner.streams).value(cell).values(verdicts.frame(index))
+        for cell in _nodes(parts)
+        if isinstance(cell, ast.Cell) and cell.variable == parts.variable
     ]
-    own = (anchors.value, anchors.end, anchors.start, anchors.entity)
-    return index[np.lexsort([*keys, *(array[index] for array in own if array is not None)])]
+    keys += [array[index] for array in (anchors.value, anchors.end) if array is not None]
+    if not keys:
+        return index
+    start, entity = anchors.start[index], anchors.entity[index]
+    follows = (start[1:] == start[:-1]) & (entity[1:] == entity[:-1])
+    tied = np.flatnonzero(np.append(follows, False) | np.append(False, follows))
+    order = np.lexsort([key[tied] for key in (*keys, start, entity)])
+    index = index.copy()
+    index[tied] = index[tied[order]]
+    return index
+
+
+def _nodes(parts: Parts) -> list[ast.Node]:
+    return [node for condition in parts.body + parts.head for node in condition.walk()]
