@@ -1,8 +1,9 @@
 """Spreading work over threads. Kernels and numpy release the GIL, so threads use every core."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -24,3 +25,17 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], jobs: int | None = No
     # A pool for each call survives a fork, and cannot deadlock when calls nest.
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, items))
+
+
+def in_turn(work: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
+    """`in_threads` for results too large to hold together: the threads stay just ahead."""
+    pool, coming = ThreadPoolExecutor(jobs), deque[Future[R]]()
+    try:
+        for item in items:
+            coming.append(pool.submit(work, item))
+            if len(coming) > jobs:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -28,18 +28,23 @@ class StepClock(Clock):
         return self.base.format(int(self.moment(np.array([ticks]))[0]))
 
 
-def in_steps(data: Dataset) -> Dataset:
-    """Data whose time counts its distinct starts and ends."""
+def in_steps(data: Dataset, moments: Ints | None = None) -> Dataset:
+    """Data whose time counts its distinct starts and ends, or those of data that it is part of."""
     if isinstance(data.clock, StepClock):
         return data
+    steps = moments_of(data) if moments is None else moments
+    clock = StepClock(moments=steps, base=data.clock)
+    return _retimed(data, clock, lambda ticks: np.searchsorted(steps, ticks, "right") - 1)
+
+
+def moments_of(data: Dataset) -> Ints:
+    """The distinct starts and ends, in order."""
     everything = [*data.own.values(), *data.shared.values()]
     times = [array for r in everything for array in (r.start, r.end) if array is not None]
     # The series of one table share their times.
     distinct = {id(array): array for array in (data.first, *times)}
     moments = np.unique(np.concatenate([np.unique(array) for array in distinct.values()]))
-    moments = moments[moments != ONGOING]
-    clock = StepClock(moments=moments, base=data.clock)
-    return _retimed(data, clock, lambda ticks: np.searchsorted(moments, ticks, "right") - 1)
+    return np.asarray(moments[moments != ONGOING])
 
 
 def finer(data: Dataset, parts: int) -> Dataset:

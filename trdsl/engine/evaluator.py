@@ -1,17 +1,19 @@
 """Applying rules to data."""
 
+import copy
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
 from trdsl.data.dataset import Dataset
+from trdsl.data.records import Records
 from trdsl.data.rescale import finer
 from trdsl.engine.base_rate import BaseRates
 from trdsl.engine.binding import condition_faults, whole_amounts
 from trdsl.engine.counting import Counts, count
-from trdsl.engine.planner import Parts, Plan, Planner
+from trdsl.engine.planner import Parts, Plan, Planner, Stretch
 from trdsl.engine.results import Result, Results
 from trdsl.engine.streams import Streams
 from trdsl.engine.timeline import Timeline
@@ -58,6 +60,18 @@ class Evaluator:
         self._timeline = functools.cache(lambda unit: Timeline(data, unit))
         self._settings: dict[tuple[Unit | None, int], _Setting] = {}
         self._checked: dict[int, tuple[Preamble, dict[ast.Condition, int]]] = {}
+        self._owned: Stretch | None = None
+        self._built: Mapping[ast.Call, Records] = {}
+
+    def within(self, owned: Stretch, built: Mapping[ast.Call, Records]) -> "Evaluator":
+        """For a stretch of one entity, on ticks that are fine enough for the rules.
+
+        Only the anchors that start in it count. `built` has derived sources that the data at hand
+        is too short to give.
+        """
+        evaluator = copy.copy(self)
+        evaluator._owned, evaluator._built = owned, built
+        return evaluator
 
     def evaluate(self, rules: Rules) -> Results:
         rules = as_rules(rules)
@@ -90,7 +104,7 @@ class Evaluator:
         for (known, parts), setting in self._settings.items():
             if known == unit and (parts == fineness or (fineness > 1 and parts % fineness == 0)):
                 return setting
-        streams = Streams(Timeline(finer(timeline.data, fineness), unit))
+        streams = Streams(Timeline(finer(timeline.data, fineness), unit), self._built)
         setting = self._settings[unit, fineness] = _Setting(streams, BaseRates(streams), fineness)
         return setting
 
@@ -126,4 +140,4 @@ class Evaluator:
         return Verdicts(parts, self._planner(setting), setting.fineness, self._jobs)
 
     def _planner(self, setting: _Setting) -> Planner:
-        return Planner(setting.streams, self._budget, self._jobs)
+        return Planner(setting.streams, self._budget, self._jobs, self._owned)

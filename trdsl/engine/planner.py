@@ -20,6 +20,9 @@ from trdsl.language.scopes import anchor_of
 # Variables that the planner adds start with a character that no written one can have.
 UNNAMED = "#"
 
+# From the first tick up to the second.
+Stretch = tuple[int, int]
+
 DEFAULT_BUDGET = 200_000_000
 _BUDGET_PER_RECORD = 100
 
@@ -65,7 +68,10 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, streams: Streams, budget: int | None, jobs: int | None) -> None:
+    def __init__(
+        self, streams: Streams, budget: int | None, jobs: int | None, owned: Stretch | None = None
+    ) -> None:
+        self._owned = owned
         self.streams, self.values = streams, ValuePlanner(streams)
         self._budget, self._jobs = budget, jobs
         self._planned: dict[Nested, Condition] = {}
@@ -75,7 +81,10 @@ class Planner:
         body = self.conjunction(parts.body)
         verdict = tuple(c for c in self.conjunction(parts.body + parts.head) if c not in body)
         target = self.streams.to_bind(parts.target.window.source).records if parts.target else None
-        return Plan(parts, self.streams.to_bind(parts.source).records, body, verdict, target)
+        anchors = self.streams.to_bind(parts.source).records
+        if self._owned:
+            anchors = anchors.take(slice(*anchors.start.searchsorted(self._owned)))
+        return Plan(parts, anchors, body, verdict, target)
 
     def conjunction(self, conditions: Iterable[ast.Condition]) -> tuple[Condition, ...]:
         return self._ordered(nest(c for condition in conditions for c in _spelled_out(condition)))

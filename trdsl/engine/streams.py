@@ -1,7 +1,7 @@
 """The records of each source that rules name, with the indexes that are built on them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -90,9 +90,11 @@ def blamed_on(call: ast.Call) -> Iterator[None]:
 class Streams:
     """Makes each source once."""
 
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(self, timeline: Timeline, built: Mapping[ast.Call, Records] | None = None) -> None:
         self.timeline = timeline
-        self._made: dict[tuple[ast.Source, bool], Stream] = {}
+        self._made: dict[tuple[ast.Source, bool], Stream] = {
+            (call, False): Stream(records, timeline.data) for call, records in (built or {}).items()
+        }
 
     def to_search(self, source: ast.Source) -> Stream:
         """A stream to look up times in. It has no copy of shared records for each entity."""

@@ -58,19 +58,21 @@ class Verdicts:
     def head_at(self, index: Ints, shift: Ints) -> Bytes:
         """The head's truth for some activations, each moved with the records that it matched."""
         head = self.planner.conjunction(self.parts.head)
-        needs_body = free_variables(ast.conjunction(*self.parts.head)) - {self.parts.variable}
-        ties = _tells_ties_apart([*self.parts.body, *self.parts.head])
 
         def judged(part: slice) -> Bytes:
-            frame = self.frame(index[part])
-            truth = np.zeros(len(frame), np.int8)
-            if needs_body:
-                frame = bind_all(self._plan.body, frame, ties)
+            frame, truth = self.matched(index[part]), np.zeros(len(index[part]), np.int8)
             rows = frame.origin.read()
             np.maximum.at(truth, rows, all_of(head, frame.moved(shift[part][rows])))
             return truth
 
         return np.concatenate(in_threads(judged, chunks(len(index)), self._jobs))
+
+    def matched(self, index: Ints) -> Frame:
+        """Some activations, with a row for each choice of the body's records that the head uses."""
+        frame, parts = self.frame(index), self.parts
+        if free_variables(ast.conjunction(*parts.head)) <= {parts.variable}:
+            return frame
+        return bind_all(self._plan.body, frame, _tells_ties_apart([*parts.body, *parts.head]))
 
     def frame(self, index: Ints) -> Frame:
         return self._all.take(index).renumbered()
