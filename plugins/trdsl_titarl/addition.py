@@ -23,6 +23,7 @@ from trdsl_titarl.conditions import (
 from trdsl_titarl.entropy import gain
 from trdsl_titarl.event_conditions import Cells, balanced
 from trdsl_titarl.space import Stream
+from trdsl_titarl.windows import places_from
 
 _FINALISTS = 4
 _DEEPEST = 3
@@ -116,7 +117,7 @@ class Grower:
         at, wanted = at[matched], wanted[matched] ^ node.negated
         if depth >= _DEEPEST or min(wanted.sum(), (~wanted).sum()) <= 2:
             return
-        latest = records[np.searchsorted(records, at + node.pieces[-1][1], "right") - 1]
+        latest = records[places_from(records, at, node.pieces[-1][1] + 1) - 1]
         for found, child in self._cells(latest, wanted, node.stream).windows():
             if self._may_use(child):
                 yield found, attrs.evolve(node, children=(*node.children, child))

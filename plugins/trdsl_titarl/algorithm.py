@@ -18,8 +18,9 @@ from trdsl_titarl.head_window import refined_head
 from trdsl_titarl.neighbours import without_echoes
 from trdsl_titarl.options import Titarl
 from trdsl_titarl.sources import event_sources
-from trdsl_titarl.space import Pieces, Space, Stream, any_in, joined
+from trdsl_titarl.space import Space, Stream
 from trdsl_titarl.unit_rules import UnitRule, UnitRules
+from trdsl_titarl.windows import Pieces, any_in, joined
 
 _MOST_RULES_OF_A_HEAD = 20
 _MOST_FAILURES = 30

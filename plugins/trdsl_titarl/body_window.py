@@ -10,7 +10,8 @@ from trdsl.arrays import Flags, Floats, Ints
 from trdsl.mining.rounding import roundest_number, roundest_time
 from trdsl_titarl.conditions import Anchors, Condition, Count, Occurs, Threshold
 from trdsl_titarl.entropy import Cut, best_cut
-from trdsl_titarl.space import Space, Stream, any_in, joined, spans_in
+from trdsl_titarl.space import Space, Stream
+from trdsl_titarl.windows import any_in, joined, places_from, spans_in
 
 # Finds the best cut, given a feature of each position and whether low values make it hold.
 Cutter = Callable[[Floats, bool], Cut | None]
@@ -65,7 +66,7 @@ def _occurs(
 
 def _nearest(records: Ints, at: Ints, start: int, way: int, settled: Flags) -> Floats:
     """How far along `way` each position's first record lies, from the offset `start` on."""
-    place = np.searchsorted(records, at + start, "left" if way > 0 else "right") - (way < 0)
+    place = places_from(records, at, start + (way < 0)) - (way < 0)
     found = way * (records.take(place, mode="clip") - at)
     return np.where(settled, -np.inf, np.where(found >= way * start, found, np.inf))
 
@@ -102,7 +103,7 @@ def _through(node: Occurs, parents: Ints, at: Ints, cutter: Cutter) -> Cutter | 
 
 def _count(anchors: Anchors, count: Count, at: Ints, cutter: Cutter) -> Count:
     records = count.stream.positions
-    latest = np.searchsorted(records, at, "right")
+    latest = places_from(records, at, 1)
     for _ in range(2):
         if cut := cutter(count.counts(at).astype(float), count.negated):
             count = attrs.evolve(count, least=max(2, math.floor(cut.best) + 1))

@@ -8,7 +8,8 @@ import numpy as np
 import trdsl
 from trdsl.arrays import Flags, Floats, Ints
 from trdsl.language import ast
-from trdsl_titarl.space import Pieces, Space, Stream, any_in, spans_in
+from trdsl_titarl.space import Space, Stream
+from trdsl_titarl.windows import Pieces, any_in, count_in
 
 NOW = ast.Edge("t")
 
@@ -67,8 +68,7 @@ class Count:
     negated: bool
 
     def counts(self, positions: Ints) -> Ints:
-        begins, ends = spans_in(self.stream.positions, positions, -self.reach, 0)
-        return ends - begins
+        return count_in(self.stream.positions, positions, -self.reach, 0)
 
     def holds(self, anchors: Anchors) -> Flags:
         return (self.counts(anchors.positions) >= self.least) ^ self.negated

@@ -14,7 +14,14 @@ from trdsl.arrays import Floats, Ints
 from trdsl.mining.rounding import roundest_time
 from trdsl_titarl.entropy import best_cut
 from trdsl_titarl.head_window import MOST_PAIRS
-from trdsl_titarl.space import Pieces, Space, affordable, joined, pairs_in, spans_in
+from trdsl_titarl.space import Space
+from trdsl_titarl.windows import (
+    Pieces,
+    affordable,
+    count_in,
+    joined,
+    pairs_in,
+)
 
 _MOST_BINS = 20
 _MOST_RULES = 4
@@ -31,8 +38,7 @@ def divided(space: Space, anchors: Ints, heads: Ints, pieces: Pieces) -> list[Pi
     low, high = pieces[0][0], pieces[-1][1]
     if space.miner.division == "none" or low == high:
         return [pieces]
-    begins, ends = spans_in(heads, anchors, low, high)
-    anchors = anchors[affordable(ends - begins + 4, MOST_PAIRS)]
+    anchors = anchors[affordable(count_in(heads, anchors, low, high) + 4, MOST_PAIRS)]
     background = _background(heads, anchors, low, high)
     owner, lags = pairs_in(heads, anchors, low, high)
     excess = max(0.0, len(lags) - background * len(anchors) * (high - low + 1))
@@ -64,7 +70,8 @@ def co_occurrence(counts: Any, signal: Floats) -> Any:
     between two.
     """
     means = counts.mean(axis=0)
-    pairs = counts.T @ counts / len(counts) - np.diag(means)
+    # A matrix product would start threads of its own, which cost more than they save here.
+    pairs = np.einsum("ai,aj->ij", counts, counts) / len(counts) - np.diag(means)
     return pairs - np.outer(means, means) + np.outer(signal, signal)
 
 
@@ -96,8 +103,8 @@ def clusterings(co_probability: Any) -> Iterator[Ints]:
 def _background(heads: Ints, anchors: Ints, low: int, high: int) -> float:
     """Heads for each anchor and step, on the quieter side of the window."""
     width = high - low + 1
-    sides = (spans_in(heads, anchors, low + k * width, high + k * width) for k in (-1, 1))
-    return min(int((ends - begins).sum()) for begins, ends in sides) / max(len(anchors), 1) / width
+    sides = (count_in(heads, anchors, low + k * width, high + k * width) for k in (-1, 1))
+    return min(int(side.sum()) for side in sides) / max(len(anchors), 1) / width
 
 
 def _bins(pieces: Pieces, wanted: int) -> Any:

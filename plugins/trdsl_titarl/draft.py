@@ -13,7 +13,8 @@ from trdsl.language import ast
 from trdsl.language.rules import Preamble
 from trdsl_titarl import conditions
 from trdsl_titarl.conditions import Body, Condition, Occurs, Threshold
-from trdsl_titarl.space import Pieces, Space, Stream, any_in, mirrored
+from trdsl_titarl.space import Space, Stream
+from trdsl_titarl.windows import Pieces, any_in, mirrored, places_from
 
 _VARIABLES = "uvwxyz"
 _DELAY_BINS = 6
@@ -62,7 +63,7 @@ class Draft:
         heads, at = self.head.positions, self.activations[self.hits]
         first = np.full(len(at), high)
         for start, end in self.window:
-            lag = heads.take(np.searchsorted(heads, at + start), mode="clip") - at
+            lag = heads.take(places_from(heads, at, start), mode="clip") - at
             first = np.where((lag >= start) & (lag <= end), np.minimum(first, lag), first)
         low -= low == 1 and self.window[0][1] >= _FINE
         bins = _DELAY_BINS * min(len(self.window), 2)

@@ -1,5 +1,6 @@
 """Finding the windows and counts of events that best part hits from misses, on the grid."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from trdsl.arrays import Flags, Ints
 from trdsl_titarl.conditions import Count, Occurs
-from trdsl_titarl.entropy import gain
+from trdsl_titarl.entropy import best_cells, gain
 from trdsl_titarl.kernels import tally_cells
-from trdsl_titarl.space import Pieces, Space, Stream, affordable, joined, spans_in
+from trdsl_titarl.space import Space, Stream
+from trdsl_titarl.windows import Pieces, affordable, any_in, joined, spans_in
 
 _SAMPLE_OF_EACH = 2_500
 _MOST_PAIRS = 5_000_000
@@ -115,25 +117,14 @@ class Cells:
 
     def _descent(self, stream: Stream, negated: bool) -> tuple[float, Ints]:
         """Flip one cell at a time while that gains, from no cells, or for a negation from all."""
-        places = np.searchsorted(stream.positions, self._at - self._borders[:, None], "right")
-        occupied = places[:-1] > places[1:]
+        cells = itertools.pairwise(self._borders.tolist())
+        occupied = np.array([any_in(stream.positions, self._at, ((1 - b, -a),)) for a, b in cells])
         if stream in self._strict:
             occupied[self._now] = False
         chosen = np.zeros(len(occupied), bool)
         starts = [chosen, occupied.any(axis=1)] if negated else [chosen]
-        return max((self._descend(occupied, s, negated) for s in starts), key=lambda pair: pair[0])
-
-    def _descend(self, occupied: Any, start: Flags, negated: bool) -> tuple[float, Ints]:
-        chosen, best, sign = start.copy(), 0.0, -1 if negated else 1
-        in_hits, in_misses = occupied[:, self._hits], occupied[:, ~self._hits]
-        for _ in range(2 * len(chosen)):
-            hits, misses = (_matched_if_flipped(cells, chosen) for cells in (in_hits, in_misses))
-            gains = sign * gain(hits + misses, hits, *self._totals)
-            if gains.max() <= best + 2:
-                break
-            best = float(gains.max())
-            chosen[gains.argmax()] ^= True
-        return best, np.flatnonzero(chosen)
+        found = (best_cells(occupied, self._hits, start, negated) for start in starts)
+        return max(found, key=lambda pair: pair[0])
 
     def _pieces(self, stream: Stream, cells: range | Ints) -> Pieces:
         kept = [cell for cell in cells if cell != self._now or stream not in self._strict]
@@ -144,11 +135,3 @@ def present_in_cells(gaps: Any) -> Any:
     """For each name, how many positions have it in the cells from `i` to `j`."""
     empty = gaps.cumsum(axis=1)[:, :, ::-1].cumsum(axis=2)[:, :, ::-1][:, :-1, 1:]
     return gaps[:, 0].sum(axis=1)[:, None, None] - empty
-
-
-def _matched_if_flipped(occupied: Any, chosen: Flags) -> Any:
-    """For each cell, how many positions would have a match if it were added or taken out."""
-    matches = occupied[chosen].sum(axis=0)
-    gained = np.count_nonzero(occupied[:, matches == 0], axis=1)
-    lost = np.count_nonzero(occupied[:, matches == 1], axis=1)
-    return np.count_nonzero(matches) + np.where(chosen, -lost, gained)

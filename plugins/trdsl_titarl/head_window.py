@@ -8,8 +8,17 @@ import numpy as np
 from trdsl.arrays import Ints
 from trdsl.mining.rounding import roundest_time
 from trdsl_titarl.sharpening import sharpened
-from trdsl_titarl.space import Pieces, Space, affordable, any_in, joined, pairs_in, spans_in
+from trdsl_titarl.space import Space
 from trdsl_titarl.unit_rules import FLANK
+from trdsl_titarl.windows import (
+    Pieces,
+    affordable,
+    any_in,
+    count_in,
+    joined,
+    mirrored,
+    pairs_in,
+)
 
 MOST_PAIRS = 600_000
 _BLUR = np.array([0.25, 0.5, 0.25])
@@ -51,8 +60,7 @@ def refined_head(space: Space, anchors: Ints, heads: Ints, low: int, high: int) 
         max(low - FLANK * width, -2 * space.horizon),
         min(high + FLANK * width, 2 * space.horizon),
     )
-    begins, ends = spans_in(heads, anchors, *zone)
-    everyone, anchors = anchors, anchors[affordable(ends - begins, MOST_PAIRS)]
+    everyone, anchors = anchors, anchors[affordable(count_in(heads, anchors, *zone), MOST_PAIRS)]
     delays = _delays(space, anchors, heads, zone, low, high)
     bounds = max(low - width, earliest), min(high + width, space.horizon)
     pieces = _around_holes(delays, *_fitted(delays, low, high, bounds))
@@ -61,7 +69,7 @@ def refined_head(space: Space, anchors: Ints, heads: Ints, low: int, high: int) 
     pieces = [sharp] if sharp else pieces
 
     # Tails are sought among the heads left over, since a burst of anchors blurs a sharp edge.
-    left_over = heads[~any_in(anchors, heads, tuple((-b, -a) for a, b in pieces))]
+    left_over = heads[~any_in(anchors, heads, mirrored(tuple(pieces)))]
     rest = _delays(space, anchors, left_over, zone, low, high)
     refined = []
     for a, b in pieces:
@@ -93,8 +101,8 @@ def _delays(
         for k in range(-FLANK, FLANK + 1)
         if k and zone[0] <= low + k * width and high + k * width <= zone[1]
     ]
-    begins, ends = spans_in(heads, anchors, -reach, reach)
-    overall = ((ends - begins).sum() - found.count(low, high) + 1) / (2 * reach + 2 - width)
+    near = count_in(heads, anchors, -reach, reach).sum()
+    overall = (near - found.count(low, high) + 1) / (2 * reach + 2 - width)
     return Delays(found.lags, max(float(np.median(flanks or [0])), overall))
 
 

@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
+
 import trdsl
-from trdsl.arrays import Flags, Ids, Ints, MutableFloats, MutableIds, MutableInts
+from trdsl.arrays import Flags, Floats, Ids, Ints, MutableFloats, MutableIds, MutableInts
 
 
 @trdsl.kernel
@@ -111,3 +113,37 @@ def tally_cells(
         for index in range(found):
             name = touched[index]
             gaps[(name * side + free[name]) * side + cells] += 1
+
+
+@trdsl.kernel
+def share_out(
+    offsets: Ints,
+    cause: Ids,
+    weights: Floats,
+    rates: Floats,
+    totals: MutableFloats,
+    credit: MutableFloats,
+) -> None:
+    """Credit each record to its entries' causes, in proportion to their weighted rates.
+
+    Record `r` has the entries from `offsets[r]` up to `offsets[r + 1]`, and `totals[r]` is set to
+    the sum of their rates.
+    """
+    for record in range(len(totals)):
+        first, end, total = np.uint64(offsets[record]), np.uint64(offsets[record + 1]), 1e-300
+        for entry in range(first, end):
+            total += rates[np.uint32(cause[entry])] * weights[entry]
+        totals[record], scale = total, 1 / total
+        for entry in range(first, end):
+            own = np.uint32(cause[entry])
+            credit[own] += rates[own] * weights[entry] * scale
+
+
+@trdsl.kernel
+def entry_shares(
+    offsets: Ints, cause: Ids, rates: Floats, totals: Floats, weights: MutableFloats
+) -> None:
+    """Replace each entry's weight by the share of its record that `share_out` gave it."""
+    for record in range(len(totals)):
+        for entry in range(offsets[record], offsets[record + 1]):
+            weights[entry] *= rates[cause[entry]] / totals[record]

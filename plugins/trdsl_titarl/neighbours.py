@@ -5,17 +5,20 @@ alarm then seem to follow each other, and no rule within one entity can explain 
 entities do not act on each other, nothing is removed.
 """
 
+import functools
 import itertools
 from collections.abc import Sequence
 
 import attrs
 import numpy as np
 
-from trdsl.arrays import Flags, Floats, Ints
+from trdsl.arrays import Flags, Floats, Ids, Ints
 from trdsl.parallel import in_threads
 from trdsl.stats.rates import evidence_needed
 from trdsl_titarl.draft import Draft
-from trdsl_titarl.space import Space, places_in, spans_in
+from trdsl_titarl.kernels import entry_shares, share_out
+from trdsl_titarl.space import Space
+from trdsl_titarl.windows import count_in, places_in
 
 _MOST_ENTITIES = 1_000
 _MOST_PAIRS = 4_000_000
@@ -34,10 +37,11 @@ def without_echoes(space: Space, drafts: Sequence[Draft]) -> list[Draft]:
     groups: dict[int, list[Draft]] = {}
     for draft in drafts:
         groups.setdefault(draft.head.number, []).append(draft)
-    models = [network.causes(rivals) for rivals in groups.values()]
-    links = network.links(models)
-    heads = list(zip(groups.values(), models, strict=True))
-    found = in_threads(lambda h: h[1].evidence(links, len(h[0])), heads, space.search.options.jobs)
+    jobs = space.search.options.jobs
+    models = in_threads(network.causes, [*groups.values()], jobs)
+    links = network.links(models, jobs)
+    reached, heads = network.reached(links), list(zip(groups.values(), models, strict=True))
+    found = in_threads(lambda head: head[1].evidence(links, reached, len(head[0])), heads, jobs)
     echoes = {
         draft
         for rivals, evidences in zip(groups.values(), found, strict=True)
@@ -52,44 +56,50 @@ def without_echoes(space: Space, drafts: Sequence[Draft]) -> list[Draft]:
 class _Causes:
     """Everything that may have caused each record of one head, as rates that add up.
 
-    Each entry has the record's `row`, its kind of `cause`, and the `link` between two entities
-    that it came over. The last link stands for none. The kinds are the parts of each rule's
-    window, then each entity's own rate, then the parts of a window after each name elsewhere.
+    The entries of record `r` run from `offsets[r]` up to `offsets[r + 1]`. Each has its kind of
+    `cause`, and the `link` between two entities that it came over. The last link stands for none.
+    The kinds are the parts of each rule's window, then each entity's own rate, then the parts of a
+    window after each name elsewhere. `credit` is how many records each kind is taken to cause.
     """
 
-    row: Ints
-    cause: Ints
-    link: Ints
+    offsets: Ints
+    cause: Ids
+    link: Ids
     own_exposures: Floats
-    # How many records of each name each entity has, and the length of a part.
-    records: Floats
+    # The length of a part.
     width: int
-    shares: Floats
+    credit: Floats
 
-    def rates(self, links: Floats, shares: Floats) -> Floats:
-        count = self.records.shape[1]
-        reached = self.records @ links[:-1].reshape(count, count).sum(axis=1) * self.width
-        exposures = np.concatenate([self.own_exposures, np.tile(reached, _PARTS)])
-        rates: Floats = np.bincount(self.cause, shares, len(exposures)) / exposures.clip(1e-9)
-        return rates
+    def exposures(self, reached: Floats) -> Floats:
+        """`reached` sums, for each name, the links that leave its records."""
+        elsewhere = np.tile(reached * self.width, _PARTS)
+        return np.concatenate([self.own_exposures, elsewhere]).clip(1e-9)
 
-    def step(self, links: Floats, shares: Floats) -> tuple[Floats, float]:
-        """One round of EM: each entry's new share of its record, and the log-likelihood."""
-        rates = self.rates(links, shares).take(self.cause) * links.take(self.link)
-        totals = np.bincount(self.row, rates) + 1e-300
-        return rates / totals.take(self.row), float(np.log(totals).sum())
-
-    def evidence(self, links: Floats, rules: int) -> list[float]:
+    def evidence(self, links: Floats, reached: Floats, rules: int) -> list[float]:
         """For each rule, how much less likely the records are without it."""
+        exposures, weights = self.exposures(reached), links.take(self.link)
+        start = self.credit + 1e-3 * np.bincount(self.cause, minlength=len(exposures))
+        totals = np.empty(len(self.offsets) - 1)
 
         def likelihood(without: int) -> float:
-            shares, found = np.where(self.cause // _PARTS == without, 0, self.shares + 1e-3), 0.0
+            credit = np.where(np.arange(len(start)) // _PARTS == without, 0, start)
             for _ in range(_ROUNDS):
-                shares, found = self.step(links, shares)
-            return found
+                rates, credit = credit / exposures, np.zeros(len(credit))
+                share_out(self.offsets, self.cause, weights, rates, totals, credit)
+            return float(np.log(totals).sum())
 
         whole = likelihood(-1)
         return [whole - likelihood(rule) for rule in range(rules)]
+
+    def step(self, links: Floats, reached: Floats) -> tuple[Floats, Floats]:
+        """One round of EM. Gives each entry's share, and what a record of each name sends."""
+        exposures, weights = self.exposures(reached), links.take(self.link)
+        rates, self.credit = self.credit / exposures, np.zeros(len(exposures))
+        totals = np.empty(len(self.offsets) - 1)
+        share_out(self.offsets, self.cause, weights, rates, totals, self.credit)
+        entry_shares(self.offsets, self.cause, rates, totals, weights)
+        sent = (self.credit / exposures)[len(self.own_exposures) :].reshape(_PARTS, -1).sum(axis=0)
+        return weights, sent * self.width
 
 
 class _Network:
@@ -109,8 +119,7 @@ class _Network:
         for head in dict.fromkeys(draft.head for draft in drafts):
             reach = _reach([draft for draft in drafts if draft.head is head])
             at = self._space.entity_and_time(head.positions)[1]
-            begins, ends = spans_in(self._times, at, -reach, reach)
-            if (pairs := pairs + int((ends - begins).sum()) // 2) > _MOST_PAIRS:
+            if (pairs := pairs + _pairs(self._times, at, -reach, reach) // 2) > _MOST_PAIRS:
                 return False
         return True
 
@@ -152,18 +161,26 @@ class _Network:
         cause = np.concatenate([*causes, len(own) + part * len(self._records) + self._names[place]])
         link = np.full(len(row), self._count**2)
         link[len(row) - len(owner) :] = self._entity[place] * self._count + entity[owner]
-        return _Causes(row, cause, link, own, self._records, width, 1 / np.bincount(row)[row])
+        order, sizes = np.argsort(row, kind="stable"), np.bincount(row)
+        credit = np.bincount(cause, 1 / sizes[row], len(own) + _PARTS * len(self._records))
+        cause, link = (each[order].astype(np.int32) for each in (cause, link))
+        return _Causes(np.append(0, sizes.cumsum()), cause, link, own, width, credit)
 
-    def links(self, models: Sequence[_Causes]) -> Floats:
+    def reached(self, links: Floats) -> Floats:
+        leaving = links[:-1].reshape(self._count, self._count).sum(axis=1)
+        reached: Floats = (self._records * leaving).sum(axis=1)
+        return reached
+
+    def links(self, models: Sequence[_Causes], jobs: int | None) -> Floats:
         """How strongly each entity acts on each other one, fitted together with the rates."""
         links = np.ones(self._count**2 + 1)
         for _ in range(_ROUNDS):
-            caused, sent = np.zeros(len(links)), np.zeros(self._count)
-            for model in models:
-                model.shares = model.step(links, model.shares)[0]
-                rates = model.rates(links, model.shares)[len(model.own_exposures) :]
-                sent += rates.reshape(_PARTS, -1).sum(axis=0) @ self._records * model.width
-                np.add.at(caused, model.link, model.shares)
+            step = functools.partial(_Causes.step, links=links, reached=self.reached(links))
+            shares, by_name = zip(*in_threads(step, models, jobs), strict=True)
+            caused = np.zeros(len(links))
+            for model, own in zip(models, shares, strict=True):
+                np.add.at(caused, model.link, own)
+            sent = (sum(by_name)[:, None] * self._records).sum(axis=0)
             links[:-1] = caused[:-1] / np.repeat(sent + 1e-9, self._count)
         return links
 
@@ -173,5 +190,4 @@ def _reach(rivals: Sequence[Draft]) -> int:
 
 
 def _pairs(records: Ints, at: Ints, low: int, high: int) -> int:
-    begins, ends = spans_in(records, at, low, high)
-    return int((ends - begins).sum())
+    return int(count_in(records, at, low, high).sum())

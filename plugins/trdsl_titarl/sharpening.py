@@ -10,7 +10,7 @@ import functools
 import numpy as np
 
 from trdsl.arrays import Ints
-from trdsl_titarl.space import pairs_in, spans_in
+from trdsl_titarl.windows import count_in, pairs_in
 
 _MOST_PAIRS = 10_000
 _CROWDED = 1.5
@@ -22,14 +22,12 @@ def sharpened(
     anchors: Ints, heads: Ints, low: int, high: int, background: float
 ) -> tuple[int, int] | None:
     """A clearly likelier window within that one. Chance gives a step `background` heads."""
-    begins, ends = spans_in(anchors, heads, -high, -low)
-    total = int((ends - begins).sum())
-    if total <= _CROWDED * np.count_nonzero(ends > begins) or not _in_bursts(
-        anchors, high - low + 1
-    ):
+    causes = count_in(anchors, heads, -high, -low)
+    total = int(causes.sum())
+    if total <= _CROWDED * np.count_nonzero(causes) or not _in_bursts(anchors, high - low + 1):
         return None
     stride = total // _MOST_PAIRS + 1
-    owner, offsets = pairs_in(anchors, heads[ends > begins][::stride], -high, -low)
+    owner, offsets = pairs_in(anchors, heads[causes > 0][::stride], -high, -low)
     order = np.argsort(-offsets, kind="stable")
     owner, lags = owner[order], -offsets[order]
 
@@ -59,6 +57,5 @@ def sharpened(
 
 def _in_bursts(anchors: Ints, width: int) -> bool:
     """Whether neighbours crowd close to each anchor. Anchors that are only many blur nothing."""
-    spans = (spans_in(anchors, anchors, lag + 1, lag + width) for lag in (0, 3 * width))
-    near, far = (int((ends - begins).sum()) for begins, ends in spans)
+    near, far = (int(count_in(anchors, anchors, k + 1, k + width).sum()) for k in (0, 3 * width))
     return near > _CROWDED * far

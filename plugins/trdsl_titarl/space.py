@@ -12,9 +12,7 @@ from trdsl.language import ast
 from trdsl.mining.rounding import round_steps, roundest_time
 from trdsl_titarl.options import Titarl
 from trdsl_titarl.sources import Source, measured_series
-
-# The first and last offset of each piece of a window, in order.
-Pieces = tuple[tuple[int, int], ...]
+from trdsl_titarl.windows import Pieces, places_from
 
 _EVENTS_IN_HORIZON = (64, 400)
 _EVENTS_OF_EACH_NAME = 8
@@ -35,7 +33,7 @@ class Stream:
 
     def active_at(self, positions: Ints) -> Flags:
         assert self.lasting is not None
-        latest = np.searchsorted(self.positions, positions, "right") - 1
+        latest = places_from(self.positions, positions, 1) - 1
         return (latest >= 0) & (self.lasting[latest] > positions)
 
 
@@ -136,55 +134,3 @@ class Space:
             for lag in lags
         )
         return sorted({min(lag, self.horizon) for lag in (*rounded, self.horizon)})
-
-
-def spans_in(records: Ints, at: Ints, low: int, high: int) -> tuple[Ints, Ints]:
-    """For each position, where the records of its window begin and end among all of them."""
-    return np.searchsorted(records, at + low), np.searchsorted(records, at + high, "right")
-
-
-def any_in(records: Ints, at: Ints, pieces: Pieces) -> Flags:
-    """Whether each position has a record in its window."""
-    found = np.zeros(len(at), bool)
-    for low, high in pieces if len(records) else ():
-        first = records.take(np.searchsorted(records, at + low), mode="clip") - at
-        found |= (first >= low) & (first <= high)
-    return found
-
-
-def mirrored(pieces: Pieces) -> Pieces:
-    """The window in which a record finds the positions whose window holds it."""
-    return tuple((-high, -low) for low, high in reversed(pieces))
-
-
-def joined(pieces: Sequence[tuple[int, int]]) -> Pieces:
-    """In order, with those that touch made one."""
-    whole: list[tuple[int, int]] = []
-    for low, high in sorted(pieces):
-        if whole and low <= whole[-1][1] + 1:
-            low, high = whole[-1][0], max(high, whole.pop()[1])
-        whole.append((low, high))
-    return tuple(whole)
-
-
-def affordable(costs: Ints, budget: float) -> Flags:
-    """An even sample whose costs stay within a budget. It thins the dearest most."""
-    if costs.sum() <= budget:
-        return np.ones(len(costs), bool)
-    chances = np.minimum(1, budget / len(costs) / np.maximum(costs, 1))
-    kept: Flags = np.diff(np.floor(np.cumsum(chances)), prepend=0) > 0
-    return kept
-
-
-def places_in(records: Ints, at: Ints, low: int, high: int) -> tuple[Ints, Ints]:
-    """Each record in each position's window, as the position's index and the record's."""
-    begins, ends = spans_in(records, at, low, high)
-    counts = ends - begins
-    owner = np.repeat(np.arange(len(at)), counts)
-    return owner, np.arange(len(owner)) + (ends - np.cumsum(counts))[owner]
-
-
-def pairs_in(records: Ints, at: Ints, low: int, high: int) -> tuple[Ints, Ints]:
-    """The same pairs, as the position's index and the record's offset from it."""
-    owner, place = places_in(records, at, low, high)
-    return owner, records[place] - at[owner]

@@ -7,7 +7,8 @@ import numpy as np
 
 from trdsl.arrays import Flags, Ints
 from trdsl_titarl.kernels import best_windows, count_lags
-from trdsl_titarl.space import Space, Stream, affordable, spans_in
+from trdsl_titarl.space import Space, Stream
+from trdsl_titarl.windows import affordable, spans_in
 
 _MOST_PAIRS = 200_000_000
 _AMPLE_SAMPLE = 20_000

@@ -12,7 +12,8 @@ rooms = st.lists(st.tuples(st.integers(-5, 60), st.integers(-5, 60)), min_size=1
 @given(rooms, st.integers(1, 9), st.none() | st.integers(1, 4), st.integers(1, 30))
 def test_moves_stay_in_their_room(rooms, step, farthest, each):
     back, ahead = np.array(rooms).T
-    owner, shift = Null(step, farthest).moves(back, ahead, each, np.random.default_rng(0))
+    draws = np.random.default_rng(0).random(len(rooms) * each)
+    owner, shift = Null(step, farthest).moves(back.copy(), ahead.copy(), each, draws)
     for number, (before, after) in enumerate(rooms):
         allowed = {k * step for k in range(-60, 61) if 0 < abs(k) <= (farthest or 60)}
         allowed = {move for move in allowed if -max(before, 0) <= move <= max(after, 0)}

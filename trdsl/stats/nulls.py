@@ -10,9 +10,10 @@ from fractions import Fraction
 import attrs
 import numpy as np
 
-from trdsl.arrays import Ints
+from trdsl.arrays import Floats, Ints, MutableInts
 from trdsl.data.dataset import Dataset
 from trdsl.engine.timeline import Timeline
+from trdsl.jit import kernel
 from trdsl.stats.rhythm import period
 
 _NEIGHBOURS = 8
@@ -28,23 +29,41 @@ class Null:
     step: int
     farthest: int | None = None
 
-    def moves(
-        self, back: Ints, ahead: Ints, each: int, rng: np.random.Generator
-    ) -> tuple[Ints, Ints]:
+    def moves(self, back: Ints, ahead: Ints, each: int, draws: Floats) -> tuple[Ints, Ints]:
         """Up to `each` different moves for activations that have so much room on either side.
 
-        Gives the activation of each move, in order, and its length.
+        Gives the activation of each move, in order, and its length. Each move takes one of the
+        `draws`, which lie from 0 up to 1.
         """
-        before, after = (np.clip(room // self.step, 0, self.farthest) for room in (back, ahead))
-        choices = before + after
-        counts = np.minimum(choices, each)
-        owner = np.repeat(np.arange(len(counts)), counts)
-        turn = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+        owner, shift = np.empty((2, len(back) * each), np.int64)
+        farthest = self.farthest or np.iinfo(np.int64).max
+        count = _choose_moves(back, ahead, self.step, farthest, each, draws, owner, shift)
+        return owner[:count], shift[:count]
+
+
+@kernel
+def _choose_moves(
+    back: Ints,
+    ahead: Ints,
+    step: int,
+    farthest: int,
+    each: int,
+    draws: Floats,
+    owner: MutableInts,
+    shift: MutableInts,
+) -> int:
+    made = 0
+    for activation in range(len(back)):
+        before = min(max(back[activation], 0) // step, farthest)
+        choices = before + min(max(ahead[activation], 0) // step, farthest)
+        count = min(choices, each)
         # One move from each equal share of the choices.
-        stride = (choices / np.maximum(counts, 1))[owner]
-        chosen = ((turn + rng.random(len(owner))) * stride).astype(np.int64)
-        steps = np.minimum(chosen, choices[owner] - 1) - before[owner]
-        return owner, (steps + (steps >= 0)) * self.step
+        stride = choices / max(count, 1)
+        for turn in range(count):
+            steps = min(int((turn + draws[made]) * stride), choices - 1) - before
+            owner[made], shift[made] = activation, (steps + (steps >= 0)) * step
+            made += 1
+    return made
 
 
 def stricter_nulls(width: int, periods: list[int], beats: list[int]) -> list[Null]:

@@ -8,12 +8,13 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from trdsl.arrays import Flags, Ints
+from trdsl.arrays import Bytes, Flags, Ids, Ints, MutableFlags, MutableFloats
 from trdsl.data.records import Records
 from trdsl.engine.logic import FALSE, TRUE
 from trdsl.engine.streams import Stream
 from trdsl.engine.timeline import Timeline
 from trdsl.engine.verdicts import Verdicts
+from trdsl.jit import kernel
 from trdsl.language import ast
 from trdsl.stats import nulls
 from trdsl.stats.rates import Rate, clumping, evidence
@@ -34,7 +35,7 @@ class Chance:
     """What the tests of all the rules on one dataset share."""
 
     def __init__(self, seed: int) -> None:
-        self.seed = seed
+        self.draws = np.random.default_rng(seed).random(_MOVES[1])
         self.lifetimes: Callable[[Timeline], tuple[Ints, Ints]] = functools.cache(
             lambda timeline: nulls.lifetimes(timeline.data)
         )
@@ -103,21 +104,27 @@ class Trial:
     @cached_property
     def _spaced(self) -> Ints:
         """Places among the activations."""
-        verdicts, shape = self.verdicts, self.shape
-        anchors = verdicts.anchors.take(verdicts.index)
+        verdicts, shape, timeline = self.verdicts, self.shape, self._timeline
+        index, anchors = verdicts.index, verdicts.anchors
         fair = (verdicts.verdict == TRUE) | (verdicts.verdict == FALSE)
-        fair &= anchors.start <= self._timeline.data.until[anchors.entity] - shape.reach
         if self.eligible is not None:
-            fair &= self.eligible[verdicts.index]
-        places = np.flatnonzero(fair)
-        entity = anchors.entity[places]
-        slot = (anchors.start[places] - self._timeline.earliest) // shape.width
-        first: Flags = (np.diff(entity, prepend=-1) != 0) | (np.diff(slot, prepend=-1) != 0)
-        return places[first]
+            fair &= self.eligible[index]
+        slots = timeline.data.until, shape.reach, timeline.earliest, shape.width
+        _keep_spaced(anchors.entity, anchors.start, index, *slots, fair)
+        return np.flatnonzero(fair)
 
     @cached_property
     def _places(self) -> Ints:
         return self._spaced[:: len(self._spaced) // _MOST_ACTIVATIONS + 1]
+
+    @cached_property
+    def _index(self) -> Ints:
+        """The places among the anchors of the activations that are tested."""
+        return self.verdicts.index[self._places]
+
+    @cached_property
+    def _anchors(self) -> Records:
+        return self.verdicts.anchors.take(self._index)
 
     @cached_property
     def hits(self) -> Flags:
@@ -184,14 +191,13 @@ class Trial:
     @cached_property
     def _fresh(self) -> Flags:
         """Which activations come too long after the one before to share a burst with it."""
-        anchors = self.verdicts.anchors.take(self.verdicts.index[self._places])
-        gaps, same = np.diff(anchors.start), np.diff(anchors.entity) == 0
+        gaps, same = np.diff(self._anchors.start), np.diff(self._anchors.entity) == 0
         usual = np.median(gaps[same]) if same.any() else 0
         return np.append(True, ~same | (gaps > max(_APART * self.shape.width, 1.5 * usual)))
 
     @cached_property
     def _room(self) -> tuple[Ints, Ints]:
-        anchors: Records = self.verdicts.anchors.take(self.verdicts.index[self._places])
+        anchors = self._anchors
         born, died = self.chance.lifetimes(self._timeline)
         finished = self._timeline.data.until[anchors.entity] - self.shape.reach
         latest = np.minimum(died[anchors.entity], finished)
@@ -209,23 +215,49 @@ class Trial:
 
     def _moved(self, null: nulls.Null, each: int) -> Expected:
         count, parts, shape = len(self._places), self.verdicts.parts, self.shape
-        owner, shift = null.moves(*self._room, each, np.random.default_rng(self.chance.seed))
+        owner, shift = null.moves(*self._room, each, self.chance.draws)
         if parts.target and parts.target.window.source == parts.source:
             # A moved window must not find the anchor itself.
             clear = (-shift < shape.earliest) | (-shift >= shape.earliest + shape.width)
             owner, shift = owner[clear], shift[clear]
         if not len(owner):
             return Expected(Rate(0.0, 0), 1.0)
-        truth = self.verdicts.head_at(self.verdicts.index[self._places][owner], shift)
-        hit = truth == TRUE
-        decided = np.bincount(owner, hit | (truth == FALSE), count)
+        hits, decided = np.zeros((2, count))
+        _tally(owner, self.verdicts.head_at(self._index[owner], shift), hits, decided)
         moved = decided > 0
         if 2 * moved.sum() < count:
             return Expected(Rate(0.0, 0), 1.0)
         # Each activation weighs the same, however many moves it has room for.
-        shares = np.bincount(owner, hit, count)[moved] / decided[moved]
+        shares = hits[moved] / decided[moved]
         size = float(moved.sum() ** 2 / (1 / decided[moved]).sum())
         return Expected(
             Rate(float(shares.mean()), size),
             clumping(self.hits[moved] - shares, self._fresh[moved]),
         )
+
+
+@kernel
+def _keep_spaced(
+    entity: Ids,
+    start: Ints,
+    index: Ints,
+    until: Ints,
+    reach: int,
+    origin: int,
+    width: int,
+    fair: MutableFlags,
+) -> None:
+    """Leave `fair` only the first activation in each slot of that width, if it can finish."""
+    owner, next_slot = -1, 0
+    for place in range(len(index)):
+        own, time = entity[index[place]], start[index[place]]
+        fair[place] &= time <= until[own] - reach and (own != owner or time >= next_slot)
+        if fair[place]:
+            owner, next_slot = own, time - (time - origin) % width + width
+
+
+@kernel
+def _tally(owner: Ints, truth: Bytes, hits: MutableFloats, decided: MutableFloats) -> None:
+    for move in range(len(owner)):
+        hits[owner[move]] += truth[move] == TRUE
+        decided[owner[move]] += (truth[move] == TRUE) | (truth[move] == FALSE)
