@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from trdsl.mining.search import Search
-from trdsl.mining.selection import REDUNDANT, Selected
+from trdsl.mining.search import REDUNDANT, Search
+from trdsl.mining.selection import Selected
 
 
 def distinct(miner: Any, selected: Sequence[Selected], search: Search) -> list[Selected]:

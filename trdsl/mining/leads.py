@@ -19,10 +19,10 @@ from trdsl.mining.itemsets import (
     too_many,
     unpacked,
 )
+from trdsl.mining.notes import p_note
 from trdsl.mining.run import MOST_RULES
 from trdsl.mining.samples import Samples
-from trdsl.mining.search import BY_CHANCE, Search
-from trdsl.mining.selection import REDUNDANT
+from trdsl.mining.search import BY_CHANCE, REDUNDANT, Search
 from trdsl.stats.rates import Rate, clumping, evidence, evidence_needed
 from trdsl.stats.rhythm import period
 
@@ -90,8 +90,7 @@ class Leads:
             self._search.removed(BY_CHANCE)
             return None
         self.keep(lead)
-        p = ast.Number(f"{max(lead.tried * math.exp(-found), 1e-99):.0e}")
-        return attrs.evolve(rule, notes=(ast.Keyword("p", p), *rule.notes))
+        return attrs.evolve(rule, notes=(p_note(lead.tried * math.exp(-found)), *rule.notes))
 
     def keep(self, lead: Lead) -> None:
         foretold = self._samples.later(lead.body, -lead.about[-1])

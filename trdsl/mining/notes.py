@@ -21,10 +21,15 @@ def annotated(result: Result, p: float | None, traits: Traits) -> Rule:
     if not traits.tests_itself and (lift := result.lift):
         notes["lift"] = ast.Number(f"{lift:.{2 if lift >= 2 else 3}g}")
     if p is not None:
-        notes["p"] = ast.Number(f"{max(p, _SMALLEST_P):.0e}")
+        notes["p"] = p_note(p).value
     written = [ast.Keyword(key, value) for key, value in notes.items()]
     written += [note for note in result.rule.notes if note.key not in notes]
     return attrs.evolve(result.rule, confidence=_confidence(result), notes=tuple(written))
+
+
+def p_note(p: float) -> ast.Keyword:
+    """A p-value to one digit, which is all that it can claim."""
+    return ast.Keyword("p", ast.Number(f"{max(p, _SMALLEST_P):.0e}"))
 
 
 def _confidence(result: Result) -> Confidence | None:

@@ -35,6 +35,7 @@ R = TypeVar("R")
 Progress = Callable[[int, int, str], None]
 
 BY_CHANCE = "the test against chance"
+REDUNDANT = "the test for redundancy"
 
 
 class Search:

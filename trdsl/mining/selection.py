@@ -12,13 +12,11 @@ from trdsl.language import ast
 from trdsl.language.rules import Rule
 from trdsl.mining.judge import Judge
 from trdsl.mining.redundancy import Explained, subject
-from trdsl.mining.search import BY_CHANCE, Search
+from trdsl.mining.search import BY_CHANCE, REDUNDANT, Search
 from trdsl.parallel import in_threads
 from trdsl.stats.rates import divergence, evidence_needed, stepped_up
 
 _FALSE_DISCOVERIES = 0.02
-
-REDUNDANT = "the test for redundancy"
 
 
 @attrs.frozen(eq=False)
