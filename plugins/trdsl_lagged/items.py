@@ -10,6 +10,7 @@ from trdsl.arrays import Flags, Floats
 from trdsl.language import ast
 from trdsl.mining.itemsets import Bits, packed
 from trdsl.mining.samples import Samples, listed, small_change
+from trdsl.parallel import in_threads
 from trdsl_lagged.options import Lagged
 
 # The mean square of a series' changes over its variance, when neighbours correlate by 0.95.
@@ -42,7 +43,8 @@ def discretise(
             of_changes = _wanders(values, samples)
         if of_changes:
             with np.errstate(invalid="ignore", over="ignore"):
-                values = values - samples.values_later(values, -1)
+                before = samples.values_later(values, -1)
+                values = np.subtract(values, before, out=before)
         if options.threshold is not None:
             tests = _beyond(values, options.threshold)
         elif of_changes:
@@ -53,7 +55,7 @@ def discretise(
         found = [Item(name, of_changes, test, packed(up), known) for test, up in tests.items()]
         return [item for item in found if item.places.any()]
 
-    items = search.each(items_of, names, "series")
+    items = [item for own in in_threads(items_of, names, search.options.jobs) for item in own]
     if options.follow == "auto" and items:
         _tell_choice(items, search)
     if silent := sorted({*names} - {item.series for item in items}):
@@ -81,15 +83,28 @@ def _thinned(values: Floats) -> Floats:
 
 def _wanders(values: Floats, samples: Samples) -> bool:
     """Whether a series drifts as a price does, so that its level says little."""
-    finite = values[np.isfinite(values)]
-    if len(finite) < 4 or not (largest := max(finite.max(), -finite.min())):
+    if not _roughness(values, samples.values_later(values, -1)) < _WANDERS:
         return False
-    scaled = np.where(np.isfinite(values), values / largest, np.nan)
-    changes = scaled - samples.values_later(scaled, -1)
-    if not len(changes := changes[np.isfinite(changes)]):
-        return False
-    slow = np.square(changes).mean() < _WANDERS * (finite / largest).var()
-    return bool(slow and len(np.unique(finite)) > 3)
+    return any(len(np.unique(some[np.isfinite(some)])) > 3 for some in (values[:_ENOUGH], values))
+
+
+@trdsl.kernel
+def _roughness(values: Floats, before: Floats) -> float:
+    """The mean square of the finite changes over the variance of the finite values, or NaN."""
+    largest = first = 0.0
+    for value in values:
+        if abs(value) < np.inf:
+            largest, first = max(largest, abs(value)), first or value
+    count = total = squares = changes = moved = 0.0
+    for i in range(len(values)):
+        if abs(values[i]) < np.inf:
+            # Scaled so that nothing overflows, and counted from one value to keep the digits.
+            scaled = values[i] / largest
+            level = scaled - first / largest
+            count, total, squares = count + 1, total + level, squares + level * level
+            if abs(before[i]) < np.inf:
+                changes, moved = changes + 1, moved + (scaled - before[i] / largest) ** 2
+    return moved / changes / abs(squares / count - (total / count) ** 2)
 
 
 def _beyond(values: Floats, threshold: float) -> dict[str, Flags]:

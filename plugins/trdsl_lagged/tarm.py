@@ -21,16 +21,10 @@ from trdsl.mining.itemsets import (
     ItemsetSearch,
     count,
 )
-from trdsl.mining.leads import (
-    BY_CHANCE,
-    REDUNDANT,
-    Lead,
-    Leads,
-    best_first,
-    contrast,
-    evidence_needed,
-)
+from trdsl.mining.leads import Lead, Leads, best_first, contrast, sifted
 from trdsl.mining.samples import Samples, counts_steps, series_of
+from trdsl.mining.search import BY_CHANCE, REDUNDANT
+from trdsl.stats.rates import evidence_needed
 from trdsl_lagged.items import Item, discretise
 from trdsl_lagged.options import Lagged
 
@@ -52,12 +46,12 @@ def tarm(options: Lagged, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     found = map(space.associations, range(space.horizon + 1))
     # Step 4: the rules LHS -> (lag) RHS.
     leads, ranked = Leads(samples, search), best_first(found, space.tried(1), search)
-    rules: Iterator[trdsl.Rule]
     if search.options.all:
-        rules = (space.rule(leads, lag, association) for lag, association in ranked)
+        yield from (
+            space.rule(leads, *each) for each in itertools.islice(ranked, search.options.top)
+        )
     else:
-        rules = _sound(ranked, space, leads)
-    yield from itertools.islice(rules, search.options.top)
+        yield from _sound([*ranked], space, leads)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -136,8 +130,12 @@ class Space:
             notes | {"usual": found.heads / total},
         )
 
+    def items_of(self, found: Association) -> list[Item]:
+        """The body's, and last the head."""
+        return [*(self.items[item] for item in found.body), self.heads[found.head[0]]]
+
     def lead(self, lag: int, found: Association) -> Lead:
-        parts, head = [self.items[item] for item in found.body], self.heads[found.head[0]]
+        *parts, head = self.items_of(found)
         others = itertools.combinations(parts, len(parts) - 1) if parts[1:] else ()
         return Lead(
             body=_together(parts),
@@ -176,29 +174,34 @@ class _Simultaneous:
     def implies(self, items: Sequence[Item]) -> bool:
         """Whether it is a rule turned round, or links series that other rules link already."""
         series = frozenset(item.series for item in items)
-        indirect = series <= self._group.get(items[0].series, set()) and series not in self._linked
+        indirect = series <= self.group(items[0]) and series not in self._linked
         return indirect or frozenset(items) in self._itemsets
 
     def add(self, items: Sequence[Item]) -> None:
         series = frozenset(item.series for item in items)
         self._itemsets.add(frozenset(items))
         self._linked.add(series)
-        group = series.union(*(self._group.get(name, ()) for name in series))
-        self._group |= dict.fromkeys(group, group)
+        if not series <= self.group(items[0]):
+            group = series.union(*map(self.group, items))
+            self._group |= dict.fromkeys(group, group)
+
+    def group(self, item: Item) -> frozenset[str]:
+        return self._group.get(item.series) or frozenset([item.series])
 
 
 def _sound(
-    ranked: Iterator[tuple[int, Association]], space: Space, leads: Leads
-) -> Iterator[trdsl.Rule]:
-    simultaneous = _Simultaneous()
-    for lag, found in ranked:
+    ranked: Sequence[tuple[int, Association]], space: Space, leads: Leads
+) -> list[trdsl.Rule]:
+    simultaneous, possible = _Simultaneous(), _Simultaneous()
+
+    def test(candidate: tuple[int, Association]) -> trdsl.Rule | None:
+        lag, found = candidate
         if found.evidence < evidence_needed(space.tried(len(found.body))):
             space.search.removed(BY_CHANCE)
-            continue
-        lead, head = space.lead(lag, found), space.heads[found.head[0]]
-        body = [space.items[item] for item in found.body]
+            return None
+        lead, (*body, head) = space.lead(lag, found), space.items_of(found)
         if not leads.is_new(lead) or _is_echo(body, head, lag, space):
-            continue
+            return None
         if leads.is_only_rhythm(lead):
             space.search.removed("the test against a shared rhythm, which --all skips,")
         elif not lag and simultaneous.implies([*body, head]):
@@ -206,7 +209,15 @@ def _sound(
         elif rule := leads.tested(lead, space.rule(leads, lag, found)):
             if not lag:
                 simultaneous.add([*body, head])
-            yield rule
+            return rule
+        return None
+
+    # Rules bear on each other only if their heads are one series, or may move together.
+    for found in (found for lag, found in ranked if not lag):
+        possible.add(space.items_of(found))
+    return sifted(
+        ranked, lambda each: possible.group(space.items_of(each[1])[-1]), test, space.search
+    )
 
 
 def _is_echo(body: Sequence[Item], head: Item, lag: int, space: Space) -> bool:

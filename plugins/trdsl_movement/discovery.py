@@ -7,32 +7,31 @@ discovery in stock databases", 2009. The paper's "head" is the pattern, which is
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Ints
-from trdsl.language import ast
+from trdsl.arrays import Floats
+from trdsl.host.mining_options import SharedOptions
 from trdsl.mining.itemsets import (
+    MOST_FOUND,
     Association,
     Associations,
     Bits,
     ItemsetSearch,
     count,
     packed,
+    too_many,
 )
-from trdsl.mining.leads import (
-    BY_CHANCE,
-    REDUNDANT,
-    Lead,
-    Leads,
-    best_first,
-    contrast,
-    evidence_needed,
-)
+from trdsl.mining.leads import Lead, Leads, best_first, contrast, sifted
 from trdsl.mining.samples import Samples, counts_steps, series_of
+from trdsl.mining.search import BY_CHANCE, REDUNDANT
+from trdsl.parallel import in_threads
+from trdsl.stats.rates import evidence_needed
 from trdsl_movement.options import Movement
 from trdsl_movement.prices import CALLS, USUAL_CATEGORIES, Calls, Price, categorisations, prices_of
 
@@ -47,28 +46,33 @@ def discover(options: Movement, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     names = [name for name in series_of(search) if name in shared.target or not shared.target]
     samples = Samples(search, names, counts_steps(search, options.delay or shared.horizon))
     delays = _delays(samples, options, search)
-    searches: list[tuple[Patterns, Outcomes]] = []
-    chosen: list[str] = []
-    for price in prices_of(names, samples, options, search):
+
+    def categorised(price: Price) -> list[tuple[Patterns, Outcomes]]:
+        if search.stopped:
+            return []
         # Step 1: the sequence of change ratios.
         changes = price.changes(1)
         calls = Calls.of(price, changes, options)
-        if options.increase is None and options.decrease is None:
-            chosen.append(f"{calls.size} for {price.name!r}")
-        outcomes = [Outcomes(calls, delay, calls.places(price.changes(delay))) for delay in delays]
+        later = (changes if delay == 1 else price.changes(delay) for delay in delays)
+        outcomes = [*map(functools.partial(Outcomes.of, calls), delays, later)]
         # Step 2: categorisation, into a sequence of symbols.
-        for bins in categorisations(changes, options):
-            patterns = Patterns.of(price, bins, bins.of(changes), options.max_length)
-            searches += [(patterns, each) for each in outcomes]
-    if chosen:
+        every = categorisations(changes, options)
+        patterns = (Patterns.of(price, bins, changes, options.max_length) for bins in every)
+        return [*itertools.product(patterns, outcomes)]
+
+    by_price = in_threads(categorised, prices_of(names, samples, options, search), shared.jobs)
+    searches = [each for own in by_price for each in own]
+    if searches and options.increase is None and options.decrease is None:
+        chosen = [*{f"{o.calls.size} for {p.price.name!r}": 0 for p, o in searches}]
         search.chose(increase=", ".join(chosen[:_NAMED]) + " and so on" * (len(chosen) > _NAMED))
     # Step 3: the frequent patterns, by Apriori, and what follows each.
     shares = len(searches) * len(CALLS) * options.max_length
-    found = (patterns.frequent(outcomes, shares, search) for patterns, outcomes in searches)
+    found = _frequent(searches, shares, search)
     tried = sum(p.tried(n + 1, len(CALLS)) for p, _ in searches for n in range(options.max_length))
     # Step 4: the rules.
-    ranked = ((*searches[at], each) for at, each in best_first(found, tried, search))
-    yield from itertools.islice(_rules(ranked, shares, Leads(samples, search), search), shared.top)
+    numbers, ranked = [*found], best_first(found.values(), tried, search)
+    candidates = (Candidate(*searches[numbers[at]], each) for at, each in ranked)
+    yield from _rules(candidates, shares, Leads(samples, search), search)
 
 
 @attrs.frozen(eq=False)
@@ -78,11 +82,13 @@ class Outcomes:
     calls: Calls
     delay: int
     places: Bits
+    known: Bits
+    total: int
 
-    @property
-    def known(self) -> Bits:
-        known: Bits = np.bitwise_or.reduce(self.places)
-        return known
+    @classmethod
+    def of(cls, calls: Calls, delay: int, changes: Floats) -> "Outcomes":
+        known = np.bitwise_or.reduce(places := calls.places(changes))
+        return cls(calls, delay, places, known, count(known))
 
 
 @attrs.frozen(eq=False)
@@ -97,20 +103,19 @@ class Patterns:
     occurrences: dict[tuple[int, ...], int] = attrs.field(factory=dict)
 
     @classmethod
-    def of(cls, price: Price, bins: trdsl.Bins, symbols: Ints, longest: int) -> "Patterns":
-        rows = np.stack([packed(symbols == category) for category in range(len(bins))])
+    def of(cls, price: Price, bins: trdsl.Bins, changes: Floats, longest: int) -> "Patterns":
+        rows = np.stack([packed(changes >= cut) for cut in (-math.inf, *bins.cuts)])
+        rows[:-1] ^= rows[1:]
         ages = [price.samples.later(rows, -1 - age) for age in range(longest)]
         whole = np.bitwise_and.accumulate([np.bitwise_or.reduce(age) for age in ages])
         return cls(price, bins, np.concatenate(ages), [*map(count, whole)])
 
-    def frequent(self, outcomes: Outcomes, shares: int, search: trdsl.Search) -> Associations:
-        shared, known = search.options, outcomes.known
-        # A pattern counts towards its support even where its outcome is not known yet.
-        pending = count(np.bitwise_or.reduce(self.items[: len(self.bins)]) & ~known)
-        fewest = min(filter(None, self.totals))
+    def frequent(self, outcomes: Outcomes, shares: int, shared: SharedOptions) -> Associations:
         wanted = ItemsetSearch(
             body_items=len(self.totals),
-            least_bodies=math.ceil(shared.min_support * fewest) - pending,
+            least_bodies=math.ceil(shared.min_support * min(filter(None, self.totals))),
+            # A pattern counts towards its support even where its outcome is not known yet.
+            bodies_anywhere=True,
             least_hits=shared.min_count,
             confidence=float(shared.min_confidence),
             chained=True,
@@ -118,7 +123,7 @@ class Patterns:
             for_each_head=0 if shared.all else _FOR_EACH_CALL,
         )
         kinds = np.append(np.arange(len(self.items)) // len(self.bins), [-1] * len(CALLS))
-        return wanted.run(self.items, outcomes.places, kinds, known, search)
+        return wanted.run(self.items, outcomes.places, kinds, outcomes.known)
 
     def tried(self, length: int, shares: int) -> float:
         """Each search, call and length has an equal share of the false alarms."""
@@ -138,36 +143,68 @@ class Patterns:
         return self.bins.test(self.price.text(-age - 1, -age), category)
 
 
+class Candidate(NamedTuple):
+    patterns: Patterns
+    outcomes: Outcomes
+    found: Association
+
+
+def _frequent(
+    searches: Sequence[tuple[Patterns, Outcomes]], shares: int, search: trdsl.Search
+) -> dict[int, Associations]:
+    """By the number of the search."""
+    shared, total = search.options, 0
+
+    def frequent(number: int) -> list[tuple[int, Associations]]:
+        nonlocal total
+        patterns, outcomes = searches[number]
+        found = patterns.frequent(outcomes, shares, shared)
+        if (total := total + len(found)) > MOST_FOUND:
+            raise too_many(MOST_FOUND)
+        return [(number, found)] if len(found) else []
+
+    return dict(search.each(frequent, range(len(searches)), "patterns"))
+
+
 def _rules(
-    ranked: Iterator[tuple[Patterns, Outcomes, Association]],
-    shares: int,
-    leads: Leads,
-    search: trdsl.Search,
-) -> Iterator[trdsl.Rule]:
-    symbol, called = functools.cache(Patterns.text), set[tuple[ast.Condition, int]]()
-    for patterns, outcomes, found in ranked:
-        occurrences, total = patterns.support(found.body)
-        if occurrences < search.options.min_support * total:
-            search.removed("--min-support")
-            continue
-        [call] = found.head
-        usual = found.heads / count(outcomes.known)
-        rule = leads.rule(
-            [symbol(patterns, item) for item in reversed(found.body)],
-            [patterns.price.text(0, outcomes.delay) + outcomes.calls.tests()[call]],
-            {"call": CALLS[call], "paper_support": occurrences / total, "usual": usual},
+    ranked: Iterator[Candidate], shares: int, leads: Leads, search: trdsl.Search
+) -> Iterable[trdsl.Rule]:
+    symbol, called = functools.cache(Patterns.text), set[tuple[tuple[str, ...], int]]()
+
+    def is_frequent(candidate: Candidate) -> bool:
+        occurrences, total = candidate.patterns.support(candidate.found.body)
+        search.removed("--min-support", rare := occurrences < search.options.min_support * total)
+        return not rare
+
+    def body(candidate: Candidate) -> tuple[str, ...]:
+        return tuple(symbol(candidate.patterns, item) for item in reversed(candidate.found.body))
+
+    def written(candidate: Candidate) -> trdsl.Rule:
+        (patterns, outcomes, found), [call] = candidate, candidate.found.head
+        head = patterns.price.text(0, outcomes.delay) + outcomes.calls.tests()[call]
+        support, usual = (
+            operator.truediv(*patterns.support(found.body)),
+            found.heads / outcomes.total,
         )
-        if search.options.all:
-            yield rule
-            continue
-        lead = _lead(patterns, outcomes, found, shares)
-        if (rule.body, call) in called:
+        notes = {"call": CALLS[call], "paper_support": support, "usual": usual}
+        return leads.rule(body(candidate), [head], notes)
+
+    def test(candidate: Candidate) -> trdsl.Rule | None:
+        if not is_frequent(candidate):
+            return None
+        lead, [call] = _lead(*candidate, shares), candidate.found.head
+        if (body(candidate), call) in called:
             search.removed(REDUNDANT)
-        elif not _takes_a_side(lead, outcomes, call):
+        elif not _takes_a_side(lead, candidate.outcomes, call):
             search.removed(BY_CHANCE)
-        elif leads.is_new(lead) and (tested := leads.tested(lead, rule)):
-            called.add((rule.body, call))
-            yield tested
+        elif leads.is_new(lead) and (tested := leads.tested(lead, written(candidate))):
+            called.add((body(candidate), call))
+            return tested
+        return None
+
+    if search.options.all:
+        return itertools.islice(map(written, filter(is_frequent, ranked)), search.options.top)
+    return sifted(ranked, lambda candidate: candidate.patterns.price, test, search)
 
 
 def _lead(patterns: Patterns, outcomes: Outcomes, found: Association, shares: int) -> Lead:

@@ -1,6 +1,5 @@
 """A series as changes: their categories, and what counts as an increase or a decrease."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from fractions import Fraction
@@ -13,6 +12,7 @@ from trdsl.arrays import Floats
 from trdsl.language import ast
 from trdsl.mining.itemsets import Bits, packed
 from trdsl.mining.samples import Samples, listed, small_change
+from trdsl.parallel import in_threads
 from trdsl_movement.options import Movement
 
 CALLS = ("INCREASE", "DECREASE", "UNCHANGED")
@@ -36,7 +36,7 @@ class Price:
         """From each place to the one so many steps later."""
         later = self.samples.values_later(self.values, steps)
         with np.errstate(invalid="ignore", over="ignore"):
-            return later / self.values if self.by_ratio else later - self.values
+            return (np.divide if self.by_ratio else np.subtract)(later, self.values, out=later)
 
     def text(self, start: int, end: int) -> str:
         sign = "/" if self.by_ratio else "-"
@@ -47,27 +47,35 @@ class Price:
 
         In such noise every fall is followed by a rise, only because the two share a sample.
         """
-        sizes = []
-        for apart in range(1, steps + 1):
+        sizes, allowed = [], 0.0
+        for apart in (steps, *range(1, steps)):
             changes = self.changes(apart)
             with np.errstate(divide="ignore"):
-                changes = np.log(changes) if self.by_ratio else changes
-            if len(changes := changes[np.isfinite(changes)]) < 20:
+                changes = np.log(changes, out=changes) if self.by_ratio else changes
+            finite = np.isfinite(changes)
+            if (known := np.count_nonzero(finite)) < 20:
                 return False
-            sizes.append(np.abs(changes).mean())
-        return bool(max(sizes) < min(sizes) * (1 + 4 / math.sqrt(len(changes))))
+            sizes.append(np.abs(changes, out=changes).sum(where=finite) / known)
+            allowed = allowed or 1 + 4 / math.sqrt(known)
+            if not max(sizes) < min(sizes) * allowed:
+                return False
+        return True
 
 
 def prices_of(
     names: Sequence[str], samples: Samples, options: Movement, search: trdsl.Search
 ) -> list[Price]:
     """The series that are worth mining. Notices name the others."""
-    prices, unfit, left_out = [], [], dict[str, list[str]]()
-    for name in itertools.takewhile(lambda _: not search.stopped, names):
+
+    def looked_at(name: str) -> tuple[Price, str | None]:
         values = samples.values(name)
         price = Price(name, values, not (values <= 0).any(), samples)
-        if why := _fault(price, options, search):
-            left_out.setdefault(why, []).append(name)
+        return price, None if search.stopped else _fault(price, options, search)
+
+    prices, unfit, left_out = [], [], dict[str, list[str]]()
+    for price, why in in_threads(looked_at, names, search.options.jobs):
+        if why:
+            left_out.setdefault(why, []).append(price.name)
         else:
             prices.append(price)
             unfit += [price] * (not price.by_ratio)
@@ -88,10 +96,11 @@ def prices_of(
 
 def _fault(price: Price, options: Movement, search: trdsl.Search) -> str | None:
     changes = price.changes(1)
-    if not len(known := changes[np.isfinite(changes)]):
+    changes[np.isinf(changes)] = np.nan
+    if np.isnan(least := np.fmin.reduce(changes)):
         return "it has no two samples in a row"
-    if known.min() == known.max():
-        return "it is flat" if known[0] == price.no_change else "all its changes are the same"
+    if least == np.fmax.reduce(changes):
+        return "it is flat" if least == price.no_change else "all its changes are the same"
     if not search.options.all and price.is_scatter(max(options.max_length, 5)):
         return "its values scatter at random, so any fall is followed by a rise"
     return None

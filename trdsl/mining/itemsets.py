@@ -41,6 +41,11 @@ def count(bits: Bits) -> int:
     return int(np.bitwise_count(bits).sum())
 
 
+def as_words(bits: Bits) -> Ints:
+    """Bitsets as a kernel takes them."""
+    return bits.view(np.int64).ravel()
+
+
 class Association(NamedTuple):
     """Items by their rows, and how many transactions hold both sides, the body, and the head.
 
@@ -94,21 +99,29 @@ class ItemsetSearch:
     least_evidence: float = 0
     # If given, only so many of the best rules are kept for each head.
     for_each_head: int = 0
+    # Whether `least_bodies` also counts the transactions that are not `among` those searched.
+    bodies_anywhere: bool = False
 
     def run(
-        self, body: Bits, head: Bits, kinds: Sequence[int] | Ints, among: Bits, search: Search
+        self,
+        body: Bits,
+        head: Bits,
+        kinds: Sequence[int] | Ints,
+        among: Bits,
+        search: Search | None = None,
     ) -> Associations:
         """The rules from the rows of `body` to those of `head`, in the transactions `among`.
 
-        `kinds` has a number for each row of both. No rule has two items of one kind.
+        `kinds` has a number for each row of both. No rule has two items of one kind. With a
+        `search`, its `each` shares out the work.
         """
         bits = np.concatenate([body, head])
-        bits &= among
+        bits[len(body) * self.bodies_anywhere :] &= among
         singles = np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
         least_hits, room = max(self.least_hits, 1), [MOST_FOUND]
         width = _COUNTS + self.body_items + self.head_items
-        items = bits.view(np.int64).ravel(), singles, np.asarray(kinds, np.int64), len(body)
-        sizes = count(among), self.body_items, self.head_items, self.chained
+        items = as_words(bits), as_words(among), singles, np.asarray(kinds, np.int64), len(body)
+        sizes = self.body_items, self.head_items, self.chained
         least = max(self.least_bodies, least_hits), least_hits, self.confidence, self.least_evidence
 
         def from_roots(roots: tuple[int, int]) -> list[Associations]:
@@ -122,6 +135,8 @@ class ItemsetSearch:
 
         work = math.comb(len(body), min(self.body_items, 3, len(body))) * head.size
         chunks = min(_CHUNKS, len(body), work // _WORTH_A_CHUNK + 1)
+        if not search or chunks <= 1:
+            return from_roots((0, len(body)))[0]
         edges = np.linspace(0, len(body), chunks + 1).astype(int).tolist()
         parts = search.each(from_roots, [*itertools.pairwise(edges)], "itemsets")
         rows = np.concatenate([np.empty((0, width), np.int64), *(part.rows for part in parts)])
@@ -159,15 +174,15 @@ def _in_both(one: Ints, other: Ints) -> int:
 
 
 @helper
-def _in_all(bits: Ints, path: Ints, first: int, end: int, skip: int, joint: MutableInts) -> int:
-    """How many transactions hold a stretch of the path's items, without the one at `skip`."""
+def _in_all(bits: Ints, among: Ints, items: Ints, skip: int, joint: MutableInts) -> int:
+    """How many transactions hold the items, without the one at `skip`."""
     joint[:] = -1
-    for place in range(first, end):
+    for place in range(len(items)):
         if place != skip:
-            row = bits[path[place] * len(joint) :]
+            row = bits[items[place] * len(joint) :]
             for word in range(len(joint)):
                 joint[word] &= row[word]
-    return _in_both(joint, joint)
+    return _in_both(joint, among)
 
 
 @helper
@@ -187,10 +202,10 @@ def _evidence(hits: int, bodies: int, heads: int, total: int) -> float:
 @kernel
 def _grow(
     bits: Ints,
+    among: Ints,
     singles: Ints,
     kinds: Ints,
     first_head: int,
-    total: int,
     body_items: int,
     head_items: int,
     chained: bool,
@@ -204,11 +219,11 @@ def _grow(
 ) -> tuple[Ints, Floats]:
     """The rules whose first item is one of the roots. It stops once they overflow the room."""
     items, deepest = len(singles), body_items + head_items
-    words = len(bits) // items
+    words, total = len(among), _in_both(among, among)
     # For each depth: the next item to try, the transactions so far, and each item's count in them.
     path, upcoming = np.empty(deepest, np.int64), np.empty(deepest, np.int64)
     holding, joint = np.empty((deepest, words), np.int64), np.empty(words, np.int64)
-    counts = np.empty((deepest, items), np.int64)
+    counts, body_counts = np.empty((deepest, items), np.int64), np.zeros(deepest, np.int64)
     for item in range(items):
         counts[0, item] = singles[item]
     holding[0, :], upcoming[0] = -1, first_root
@@ -219,8 +234,7 @@ def _grow(
         if item >= (items if depth else end_root):
             depth -= 1
             if depth >= 0 and depth < size:
-                size = depth
-                bodies = counts[depth - 1, path[depth - 1]] if depth else 0
+                size, bodies = depth, body_counts[depth]
                 needed = max(least_hits, math.ceil(confidence * bodies - 1e-7))
             continue
         upcoming[depth] += 1
@@ -228,14 +242,13 @@ def _grow(
         if item < first_head:
             if hits < least_bodies or (chained and kinds[item] != depth):
                 continue
-            size, bodies = depth + 1, hits
-            needed = max(least_hits, math.ceil(confidence * bodies - 1e-7))
+            size = depth + 1
         elif hits < needed:
             continue
         else:
             heads = singles[item]
             if depth > size:
-                heads = _in_all(bits, path, size, depth + 1, -1, joint)
+                heads = _in_all(bits, among, path[size : depth + 1], -1, joint)
             # Chi-squared bounds the evidence from above, and needs no logarithm.
             excess = float(hits * total - bodies * heads)
             spread = float(bodies * heads) * (total - bodies) * (total - heads)
@@ -244,8 +257,8 @@ def _grow(
             wanted = wanted and (not least_evidence or score >= least_evidence)
             for skip in range(size if least_evidence and size > 1 else 0):
                 if wanted and (not chained or skip == size - 1):
-                    wider = _in_all(bits, path, 0, size, skip, joint)
-                    wider_hits = _in_all(bits, path, 0, depth + 1, skip, joint)
+                    wider = _in_all(bits, among, path[:size], skip, joint)
+                    wider_hits = _in_all(bits, among, path[: depth + 1], skip, joint)
                     doubtful = wider_hits < confidence * wider
                     wanted = doubtful or score > _evidence(wider_hits, wider, heads, total)
             if wanted:
@@ -258,9 +271,13 @@ def _grow(
                     rows.append(path[place] - first_head if place <= depth else -1)
             if depth + 1 - size == head_items:
                 continue
-        held = holding[depth + 1]
+        before, own, held, bodies_here = holding[depth], bits[item * words :], holding[depth + 1], 0
         for word in range(words):
-            held[word] = holding[depth, word] & bits[item * words + word]
+            held[word] = before[word] & own[word]
+            bodies_here += _ones(held[word] & among[word])
+        if item < first_head:
+            bodies = body_counts[size] = bodies_here
+            needed = max(least_hits, math.ceil(confidence * bodies - 1e-7))
         upcoming[depth + 1] = item + 1 if size < body_items else max(item + 1, first_head)
         for other in range(upcoming[depth + 1], items):
             bound = 0 if kinds[other] == kinds[item] else counts[depth, other]

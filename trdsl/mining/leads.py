@@ -1,8 +1,9 @@
 """From associations between samples to rules: the tests that they must pass, and their text."""
 
-import functools
+import bisect
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 import attrs
 import numpy as np
@@ -23,10 +24,11 @@ from trdsl.mining.notes import p_note
 from trdsl.mining.run import MOST_RULES
 from trdsl.mining.samples import Samples
 from trdsl.mining.search import BY_CHANCE, REDUNDANT, Search
+from trdsl.parallel import in_threads
 from trdsl.stats.rates import Rate, clumping, evidence, evidence_needed
 from trdsl.stats.rhythm import period
 
-__all__ = ["BY_CHANCE", "REDUNDANT", "Lead", "Leads", "best_first", "contrast", "evidence_needed"]
+T = TypeVar("T")
 
 # Bins are coarse, so an indirect rule keeps a little evidence once the direct one is set aside.
 _LEAST_LEFT = 0.25
@@ -57,7 +59,7 @@ class Leads:
     def __init__(self, samples: Samples, search: Search) -> None:
         self._samples, self._search = samples, search
         self._explained: dict[Hashable, Bits] = {}
-        self._condition = functools.cache(lambda text: parse(f"_[t] -> {text}")[0].head)
+        self._parsed: dict[str, ast.Condition] = {}
 
     def rule(
         self, body: Iterable[str], head: Iterable[str], notes: Mapping[str, float | str]
@@ -95,6 +97,11 @@ class Leads:
     def keep(self, lead: Lead) -> None:
         foretold = self._samples.later(lead.body, -lead.about[-1])
         self._explained[lead.subject] = foretold | self._explained.get(lead.subject, np.uint64(0))
+
+    def _condition(self, text: str) -> ast.Condition:
+        if text not in self._parsed:
+            self._parsed[text] = parse(f"_[t] -> {text}")[0].head
+        return self._parsed[text]
 
     def _unexplained(self, lead: Lead) -> bool:
         if (explained := self._explained.get(lead.subject)) is None:
@@ -144,6 +151,32 @@ def best_first(
     for index in np.argsort(-scores.round(9), kind="stable"):
         number = int(owner[index])
         yield number, parts[number][index - begins[number]]
+
+
+def sifted(
+    ranked: Iterable[T],
+    group_of: Callable[[T], Hashable],
+    test: Callable[[T], Rule | None],
+    search: Search,
+) -> list[Rule]:
+    """The first `--top` rules that `test` gives. It sees each group in order, side by side."""
+    groups: dict[Hashable, list[tuple[int, T]]] = {}
+    for rank, candidate in enumerate(ranked):
+        groups.setdefault(group_of(candidate), []).append((rank, candidate))
+    top, passed = search.options.top, list[int]()
+
+    def sift(group: list[tuple[int, T]]) -> list[tuple[int, Rule]]:
+        kept = []
+        for rank, candidate in group:
+            if top and bisect.bisect(passed, rank) >= top:
+                break
+            if rule := test(candidate):
+                bisect.insort(passed, rank)
+                kept.append((rank, rule))
+        return kept
+
+    parts = in_threads(sift, [*groups.values()], search.options.jobs)
+    return [rule for _, rule in sorted(each for part in parts for each in part)[:top]]
 
 
 def _note(key: str, value: float | str) -> ast.Keyword:

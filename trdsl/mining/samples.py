@@ -1,24 +1,27 @@
 """Series on one axis of even steps, for miners that look a number of samples back and ahead."""
 
-import functools
 import math
 from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
-from trdsl.arrays import Flags, Floats, Ints
+from trdsl.arrays import Floats, Ids, Ints, MutableFloats, MutableInts
 from trdsl.data.records import Records
 from trdsl.errors import TrdslError, notices
 from trdsl.host.mining_options import flag
+from trdsl.jit import kernel
 from trdsl.language import ast
 from trdsl.language.rules import Preamble, Unit
 from trdsl.language.spelling import quote
-from trdsl.mining.itemsets import Bits, packed
+from trdsl.mining.itemsets import Bits, as_words, packed
 from trdsl.mining.rounding import roundest_number
 from trdsl.mining.search import Search
+from trdsl.parallel import in_threads
 
 _MOST_EMPTY = 50
+_OFTEN_ASKED = 32
+_UNEVEN = -1
 
 
 class Samples:
@@ -51,13 +54,13 @@ class Samples:
         self.size, self.longest = int(self._lengths.sum()), int(self._lengths.max())
         if self.size > _MOST_EMPTY * sum(map(len, clocks)):
             raise _scattered()
-        self._places = {id(records.start): self._places_of(records) for records in clocks}
+        every = in_threads(self._places_of, clocks, search.options.jobs)
+        self._places = {id(records.start): own for records, own in zip(clocks, every, strict=True)}
         sampled = np.zeros(self.size, bool)
-        for places in self._places.values():
+        for places in every:
             sampled[places] = True
         self.sampled = packed(sampled)
-        self._length = functools.cache(lambda steps: str(self._timeline.amount(steps * self._step)))
-        self._within = functools.lru_cache(64)(lambda steps: packed(self._stays_within(steps)))
+        self._within: dict[int, Bits] = {}
         if not even and not any(self._mostly_adjacent(records) for records in clocks):
             raise _scattered()
 
@@ -73,14 +76,15 @@ class Samples:
 
     def values_later(self, values: Floats, steps: int) -> Floats:
         """At each place, the entity's value so many steps later, or earlier if negative."""
-        return np.where(self._stays_within(steps), np.roll(values, -steps), np.nan)
+        later = np.empty(self.size)
+        _shift_values(values, self._lengths, steps, later)
+        return later
 
     def later(self, bits: Bits, steps: int) -> Bits:
         """The same for bitsets of places."""
-        words, part = divmod(steps, 64)
-        low, high = (np.roll(bits, -by, axis=-1) for by in (words, words + 1))
-        moved = (low >> np.uint64(part)) | (high << np.uint64(64 - part)) if part else low
-        return moved & self._within(steps)
+        later = np.empty(bits.shape, np.uint64)
+        _shift_bits(as_words(bits), as_words(self._stays_within(steps)), steps, as_words(later))
+        return later
 
     def steps(self, option: str, amount: ast.Amount) -> int:
         """An option's length of time in whole steps. On dated data, a bare number counts steps."""
@@ -100,7 +104,7 @@ class Samples:
 
     def at(self, name: str, steps: int) -> str:
         """A series' value so many steps after `t`, as a rule writes it."""
-        return f"{quote(name)}[t{'-+'[steps > 0]}{self._length(abs(steps))}]"
+        return f"{quote(name)}[t{'-+'[steps > 0]}{self._timeline.amount(abs(steps) * self._step)}]"
 
     def where(self, place: int) -> str:
         """A place in words, for a message."""
@@ -115,28 +119,34 @@ class Samples:
 
     def _spacing_of(self, clocks: Sequence[Records]) -> tuple[int, bool]:
         """The usual ticks between samples, and whether every series keeps that beat to the end."""
-        gaps = np.concatenate([np.diff(r.start)[r.entity[1:] == r.entity[:-1]] for r in clocks])
-        if not len(gaps := gaps[gaps > 0]):
+        if not (found := {*in_threads(_beat, clocks, self._search.options.jobs)} - {0}):
             raise TrdslError("no series has samples at two times in one entity")
-        if gaps.min() < gaps.max():
+        if len(found) > 1 or _UNEVEN in found:
+            gaps = np.concatenate([*map(_gaps, clocks)])
             return int(np.quantile(gaps, 0.5, method="lower")), False
         last, runs = self._timeline.data.last, map(_runs, clocks)
         pairs = zip(clocks, runs, strict=True)
-        return int(gaps[0]), all((r.start[ends] == last[who]).all() for r, (who, _, ends) in pairs)
+        return found.pop(), all((r.start[ends] == last[who]).all() for r, (who, _, ends) in pairs)
 
     def _places_of(self, records: Records) -> Ints | slice:
-        places = (records.start - self._first[records.entity]) // self._step
-        places += self._begins[records.entity]
-        return slice(None) if np.array_equal(places, np.arange(self.size)) else places
+        if len(records) == self.size and _beat(records, ties=_UNEVEN) == self._step:
+            return slice(None)
+        places: Ints = (records.start - self._first[records.entity]) // self._step
+        return places + self._begins[records.entity]
 
     def _mostly_adjacent(self, records: Records) -> bool:
-        gaps = np.diff(records.start)[records.entity[1:] == records.entity[:-1]]
+        gaps = _gaps(records)
         return bool((gaps == 1).sum() > (gaps > 1).sum())
 
-    def _stays_within(self, steps: int) -> Flags:
-        outside = np.minimum(self._lengths, abs(steps))
-        runs = [self._lengths - outside, outside][:: 1 if steps > 0 else -1]
-        return np.repeat(np.tile([steps > 0, steps <= 0], len(outside)), np.stack(runs, 1).ravel())
+    def _stays_within(self, steps: int) -> Bits:
+        """The places whose entity has a place so many steps later."""
+        if (found := self._within.get(steps)) is None:
+            outside = np.minimum(self._lengths, abs(steps))
+            runs = np.stack([self._lengths - outside, outside][:: 1 if steps > 0 else -1], 1)
+            found = packed(np.repeat(np.tile([steps > 0, steps <= 0], len(runs)), runs.ravel()))
+            if abs(steps) <= _OFTEN_ASKED:
+                self._within[steps] = found
+        return found
 
 
 def counts_steps(search: Search, amount: ast.Amount | None) -> bool:
@@ -175,6 +185,49 @@ def _runs(records: Records) -> tuple[Ints, Ints, Ints]:
     """The entities that have records, and the first and last record of each."""
     owners = np.flatnonzero(np.diff(records.offsets))
     return owners, records.offsets[owners], records.offsets[owners + 1] - 1
+
+
+def _gaps(records: Records) -> Ints:
+    gaps: Ints = np.diff(records.start)[records.entity[1:] == records.entity[:-1]]
+    return gaps[gaps > 0]
+
+
+def _beat(records: Records, ties: int = 0) -> int:
+    return _one_gap(records.entity, records.start, ties)
+
+
+@kernel
+def _one_gap(entity: Ids, start: Ints, ties: int) -> int:
+    """The one gap between an entity's samples, `_UNEVEN`, or 0 if none. A tie counts as `ties`."""
+    found = 0
+    for i in range(1, len(start)):
+        gap = (start[i] - start[i - 1] or ties) if entity[i] == entity[i - 1] else 0
+        if gap and gap != found:
+            if found:
+                return _UNEVEN
+            found = gap
+    return found
+
+
+@kernel
+def _shift_values(values: Floats, lengths: Ints, steps: int, later: MutableFloats) -> None:
+    begin = 0
+    for length in lengths:
+        for i in range(length):
+            later[begin + i] = values[begin + i + steps] if 0 <= i + steps < length else np.nan
+        begin += length
+
+
+@kernel
+def _shift_bits(bits: Ints, within: Ints, steps: int, later: MutableInts) -> None:
+    """Rows lie end to end, and `within` clears what a row takes from its neighbours."""
+    skip, up, down = steps // 64, np.uint64(63 - steps % 64), np.uint64(steps % 64)
+    for begin in range(0, len(bits), len(within)):
+        for word in range(len(within)):
+            at = begin + word + skip
+            low = np.uint64(bits[at] if 0 <= at < len(bits) else 0)
+            high = np.uint64(bits[at + 1] if 0 <= at + 1 < len(bits) else 0)
+            later[begin + word] = np.int64(low >> down | high << up << np.uint64(1)) & within[word]
 
 
 def _scattered() -> TrdslError:
