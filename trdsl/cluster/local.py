@@ -25,6 +25,8 @@ from trdsl.parallel import cores
 
 _LOOPBACK = "127.0.0.1"
 _START_SECONDS = 120
+# Tasks already fill the cores, so BLAS's own threads would only wait for each other.
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
 @attrs.frozen
@@ -64,12 +66,13 @@ def local_cluster(workers: int | None = None, threads: int = 1) -> Iterator[Loca
 
 @contextmanager
 def _worker(scratch: str, threads: int) -> Iterator["subprocess.Popen[bytes]"]:
+    modules = map(os.path.abspath, sys.path)
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, scratch, str(threads)],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        env={**_ONE_THREAD, **os.environ, "PYTHONPATH": os.pathsep.join(modules)},
         start_new_session=True,
     ) as process:
         try:

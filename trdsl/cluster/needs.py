@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +44,15 @@ def plugins(kind: str, names: Iterable[str]) -> Needs:
     return Needs({(kind, name): _version(kind, name) for name in names if name in provided})
 
 
+def miner(kind: type) -> Needs:
+    """The miner, if a plugin provides it, and that plugin's sources."""
+    miners, sources = installed().provided("miners"), installed().provided("sources")
+    names = [name for name in miners if miners[name].item is kind]
+    homes = {miners[name].plugin for name in names}
+    own = [name for name in sources if sources[name].plugin in homes]
+    return plugins("miners", names) | plugins("sources", own)
+
+
 def sources_of(rules: Iterable[Rule]) -> Needs:
     """The derived sources that the rules call."""
     sides = {rule.preamble.expanded(side) for rule in rules for side in (rule.body, rule.head)}
@@ -82,4 +90,6 @@ def _version(kind: str, name: str) -> str | None:
 
 @functools.cache
 def _versions() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
     return {point.value: point.dist.version for point in entry_points(group="trdsl") if point.dist}

@@ -80,7 +80,7 @@ class Cluster:
         """`work` of each item, in the items' order. What a dead worker had is done again.
 
         `work` goes to each worker once. An item is taken only when a thread is free for it.
-        Once `interrupted()` holds, so does `worker.is_stopped()` in the tasks.
+        Once `interrupted()` holds, `worker.stop_signal()` is set in the tasks.
         """
         shared, waiting = self.share(lambda: work), enumerate(items)
         running: dict[Future[Any], str] = {}

@@ -4,7 +4,7 @@ import logging
 import pickle
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.metadata import version
@@ -39,7 +39,9 @@ class Shared(Generic[T]):
         job, recipes = _task.get()
         with job.locks.setdefault(self.key, threading.Lock()):
             if self.key not in job.values:
-                job.values[self.key] = opened(recipes[self.key])()
+                with imports_explained():
+                    make = pickle.loads(recipes[self.key])
+                job.values[self.key] = make()
         value: T = job.values[self.key]
         return value
 
@@ -59,7 +61,7 @@ class _Job:
     values: dict[str, Any] = attrs.field(factory=dict)
     locks: dict[str, threading.Lock] = attrs.field(factory=dict)
     met: Needs = attrs.field(factory=Needs)
-    stopped: bool = False
+    stopped: threading.Event = attrs.field(factory=threading.Event)
     running: int = 0
     last_used: float = attrs.field(factory=time.monotonic)
 
@@ -76,7 +78,8 @@ def perform(name: str, shared: str, task: bytes, *recipes: bytes) -> bytes:
     with _joined(name, keys) as job, notices_held() as heard:
         token = _task.set((job, dict(zip(keys, recipes, strict=True))))
         try:
-            needs, work, item = opened(task)
+            with imports_explained():
+                needs, work, item = pickle.loads(task)
             if job.met != (needed := needs.get()):
                 for lack in needed.unmet():
                     raise Unfit(lack)
@@ -89,15 +92,17 @@ def perform(name: str, shared: str, task: bytes, *recipes: bytes) -> bytes:
     return bytes(cloudpickle.dumps(Reply(value, error, heard, time.perf_counter() - began)))
 
 
-def opened(pickled: bytes, load: Callable[[bytes], Any] = pickle.loads) -> Any:
+@contextmanager
+def imports_explained() -> Iterator[None]:
+    """Around unpickling, which imports the modules of the client's classes and functions."""
     try:
-        return load(pickled)
+        yield
     except ImportError as error:
         raise Unfit(f"cannot import {error.name}; install it on every worker") from None
 
 
-def is_stopped() -> bool:
-    """Inside a task: whether its client has asked the job to stop, or has left."""
+def stop_signal() -> threading.Event:
+    """Inside a task: what is set once its client has asked the job to stop, or has left."""
     return _task.get()[0].stopped
 
 
@@ -108,12 +113,12 @@ def lacks(needs: bytes) -> str:
 
 def stop(name: str) -> None:
     with _jobs_lock:
-        _jobs.setdefault(name, _Job()).stopped = True
+        _jobs.setdefault(name, _Job()).stopped.set()
 
 
 def forget(name: str) -> None:
     with _jobs_lock:
-        _jobs.pop(name, _Job()).stopped = True
+        _jobs.pop(name, _Job()).stopped.set()
 
 
 @contextmanager

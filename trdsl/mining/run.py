@@ -1,33 +1,57 @@
 """Running a miner: its search, then the measures, thresholds and tests that all miners share."""
 
 import contextlib
+import functools
 import inspect
 import signal
 import threading
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from trdsl.cluster import needs
+from trdsl.cluster.connection import connected
 from trdsl.data.dataset import Dataset
+from trdsl.engine.results import Result
 from trdsl.errors import TrdslError, notices, suggest
-from trdsl.host.miner import checked, configure, is_streaming, miner_named, traits_of
+from trdsl.host.miner import Traits, checked, configure, is_streaming, miner_named, traits_of
 from trdsl.host.mining_options import SharedOptions
 from trdsl.language import ast
 from trdsl.language.rules import Preamble, Rule, RuleSet
 from trdsl.mining import descriptive, holdout, selection
 from trdsl.mining.judge import Judge
 from trdsl.mining.notes import annotated
-from trdsl.mining.search import Progress, Search
+from trdsl.mining.search import Progress, Search, cut
+
+if TYPE_CHECKING:
+    from trdsl.cluster.datasets import Files
+    from trdsl.cluster.tasks import Cluster
 
 MOST_RULES = 200_000
 
 
-def mine(miner: str | type, data: Dataset, **options: Any) -> RuleSet:
-    """The rules that a miner finds, best first. Give the miner's name, or its class."""
+def mine(miner: str | type, data: Dataset, *, client: Any = None, **options: Any) -> RuleSet:
+    """The rules that a miner finds, best first. Give the miner's name, or its class.
+
+    `client` is a `distributed.Client`, a Dask scheduler's address, or "local".
+    """
     kind = miner_named(miner) if isinstance(miner, str) else checked(miner)
     instance, shared = configure(kind, options)
-    return run_miner(instance, shared, data).rules
+    with cluster_for(instance, client) as cluster:
+        return run_miner(instance, shared, data, cluster=cluster).rules
+
+
+@contextlib.contextmanager
+def cluster_for(miner: object, client: Any) -> Iterator["Cluster | None"]:
+    """The cluster to mine on, if any, once its workers are known to have the miner."""
+    if client is not None and is_streaming(miner):
+        notices.warning("a stream is mined in order, on this machine; the cluster is not used")
+        client = None
+    with connected(client) as cluster:
+        if cluster:
+            cluster.require(needs.miner(type(miner)))
+        yield cluster
 
 
 @attrs.frozen
@@ -37,8 +61,14 @@ class Outcome:
 
 
 def run_miner(
-    miner: Any, options: SharedOptions, data: Dataset, progress: Progress | None = None
+    miner: Any,
+    options: SharedOptions,
+    data: Dataset,
+    progress: Progress | None = None,
+    cluster: "Cluster | None" = None,
+    files: "Files | None" = None,
 ) -> Outcome:
+    """`files` are those that the data came from, if the cluster's workers can read them."""
     if not isinstance(data, Dataset):
         raise TrdslError("the data must be a Dataset; trdsl.load makes one from files or tables")
     if "target" not in traits_of(miner).applies:
@@ -48,14 +78,19 @@ def run_miner(
 
         return StreamRun(miner, options, {}).read([data])
     traits = traits_of(miner)
-    whole = options.all or traits.counts_candidates
-    searched, held_out = (data, None) if whole else holdout.split(data, options.seed)
-    search = Search(searched, options, traits, progress)
-    candidates = _candidates(miner, searched, search)
+    prepare = functools.partial(_prepared, options=options, traits=traits)
+    search, judge = prepare(data, progress=progress)
+    if cluster:
+        from trdsl.cluster.datasets import share
+        from trdsl.mining.remote import Remote
 
-    judge = Judge(data, options.seed, held_out)
-    results = selection.within_thresholds(candidates, search, judge)
-    tried = max(search.candidates if whole else 0, len(candidates))
+        search.remote = Remote(cluster, share(cluster, data, files), prepare, judge)
+    candidates = _candidates(miner, search.timeline_for(None).data, search)
+
+    if cluster:
+        cluster.require(needs.sources_of(candidates))
+    results = _measured(candidates, search, judge)
+    tried = max(search.candidates if _searches_all(options, traits) else 0, len(candidates))
     if traits.tests_itself:
         selected = [selection.Selected(result, 0) for result in results]
     elif options.all:
@@ -66,6 +101,25 @@ def run_miner(
     rules = [annotated(s.result, s.p, traits) for s in selected[: options.top]]
     report(search, len(rules))
     return Outcome(as_file(rules, data.series), search.interrupted)
+
+
+def _prepared(
+    data: Dataset, options: SharedOptions, traits: Traits, progress: Progress | None = None
+) -> tuple[Search, Judge]:
+    whole = _searches_all(options, traits)
+    searched, held_out = (data, None) if whole else holdout.split(data, options.seed)
+    return Search(searched, options, traits, progress), Judge(data, options.seed, held_out)
+
+
+def _searches_all(options: SharedOptions, traits: Traits) -> bool:
+    return options.all or traits.counts_candidates
+
+
+def _measured(rules: list[Rule], search: Search, judge: Judge) -> list[Result]:
+    """Neighbouring rules share their work, so each thread gets one long run of them."""
+    measure = functools.partial(selection.within_thresholds, search=search, judge=judge)
+    runs = search.map(measure, cut(rules, search.threads), "groups of rules to measure")
+    return [result for run in runs for result in run]
 
 
 def _check_targets(options: SharedOptions, data: Dataset) -> None:
@@ -104,7 +158,7 @@ def ctrl_c_stops(search: Search) -> Iterator[None]:
     """The first Ctrl-C asks the search to stop. A second one acts as usual."""
 
     def stop(*_: object) -> None:
-        search.interrupted = True
+        search.interruption.set()
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler

@@ -1,14 +1,15 @@
 """What the framework offers a miner while it searches."""
 
+import copy
 import functools
+import itertools
 import math
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
+import attrs
 import numpy as np
 
 from trdsl.arrays import Flags, Floats
@@ -26,8 +27,12 @@ from trdsl.language import ast
 from trdsl.language.parser import parse
 from trdsl.language.rules import Rule, Unit
 from trdsl.mining.judge import Judge
-from trdsl.parallel import in_threads
+from trdsl.mining.tally import Tally
+from trdsl.parallel import cores, in_threads
 from trdsl.stats.rates import evidence_needed
+
+if TYPE_CHECKING:
+    from trdsl.mining.remote import Remote
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -38,25 +43,24 @@ BY_CHANCE = "the test against chance"
 REDUNDANT = "the test for redundancy"
 
 
-class Search:
+class Search(Tally):
     """One run of a miner. Its methods may be called from several threads."""
 
     def __init__(
         self, data: Dataset, options: SharedOptions, traits: Traits, progress: Progress | None
     ) -> None:
+        super().__init__()
         self.options, self.traits = options, traits
         self.unit = parse(f"unit {options.unit}", "--unit").preamble.unit if options.unit else None
         self.timeline_for: Callable[[Unit | None], Timeline] = functools.cache(
             lambda unit: Timeline(data, unit)
         )
         self.timeline = self.timeline_for(self.unit)
-        self.interrupted = False
-        self.candidates = 0
-        self._favoured: dict[tuple[ast.Condition, ast.Condition], int] = {}
-        self.removals: Counter[str] = Counter()
-        self.shortcuts: set[str] = set()
-        self._data, self._progress = data, progress
-        self._began, self._lock = time.monotonic(), threading.Lock()
+        self.began, self.interruption = time.monotonic(), threading.Event()
+        # Where steps run, if not on this machine's threads.
+        self.remote: Remote | None = None
+        self._progress, self._judge = progress, Judge(data, options.seed)
+        self._streams_of = functools.cache(Streams)
 
     def adopt(self, unit: Unit | None) -> None:
         """Count time as a rule file that the user gave does. Call it before anything else."""
@@ -114,35 +118,14 @@ class Search:
         counted = self.options.min_confidence or self.options.min_count > 1
         return not counted or bool(within_thresholds([rule], self, self._judge))
 
-    def tried(self, candidates: int) -> None:
-        """Count candidates that were looked at, so that significance can pay for them."""
-        with self._lock:
-            self.candidates += candidates
-
-    def favoured(self, rule: Rule, among: int) -> None:
-        """Charge a rule's anchor and head for only so many candidates.
-
-        They must come from one small family that was fixed before the data was seen.
-        """
-        self._favoured[_outline(rule)] = among
-
-    def charge(self, rule: Rule, usual: int) -> int:
-        """How many candidates a rule's significance pays for."""
-        return min(usual, self._favoured.get(_outline(rule), usual))
-
-    def removed(self, reason: str, candidates: int = 1) -> None:
-        """Count candidates that a threshold removed, such as `--min-support`."""
-        with self._lock:
-            self.removals[reason] += candidates
-
     def chose(self, **values: object) -> None:
         """Tell the user which values were picked for options that were not given."""
         if values:
             notices.info("chose " + " ".join(f"{flag(key)} {v}" for key, v in values.items()))
 
-    def cut_short(self, why: str) -> None:
-        """Tell the user, once, that some of the search was left out, and what to change."""
-        self.shortcuts.add(why)
+    @property
+    def interrupted(self) -> bool:
+        return self.interruption.is_set()
 
     @property
     def stopped(self) -> bool:
@@ -150,7 +133,7 @@ class Search:
         limit = self.options.time_limit
         if self.interrupted:
             self.cut_short("it was interrupted")
-        elif limit is not None and time.monotonic() - self._began > limit:
+        elif limit is not None and time.monotonic() - self.began > limit:
             self.cut_short("it reached --time-limit")
         else:
             return False
@@ -161,30 +144,49 @@ class Search:
             self._progress(done, total, what)
 
     def each(self, work: Callable[[T], Sequence[R]], items: Sequence[T], what: str) -> list[R]:
-        """All that `work` finds for the items, in their order, on `--jobs` threads."""
-        done: list[None] = []
+        """All that `work` finds for the items, in their order, until the search is stopped."""
+        found = self.map(lambda item: () if self.stopped else work(item), items, what)
+        return list(itertools.chain.from_iterable(found))
 
-        def tracked(item: T) -> Sequence[R]:
-            found = () if self.stopped else work(item)
+    def map(self, work: Callable[[T], R], items: Sequence[T], what: str) -> list[R]:
+        """`work` of every item, in their order, on `--jobs` threads or on the cluster."""
+        done = itertools.count(1)
+
+        def tracked(item: T) -> R:
+            found = work(item)
             with self._lock:
-                done.append(None)
-                self.progress(len(done), len(items), what)
+                self.progress(next(done), len(items), what)
             return found
 
         self.progress(0, len(items), what)
-        return [one for found in in_threads(tracked, items, self.options.jobs) for one in found]
+        if self.remote and len(items) > 1:
+            found = self.remote.map(self, work, items, what)
+            if found is not None:
+                return found
+        return in_threads(tracked, items, self.options.jobs)
 
-    @cached_property
+    @property
+    def threads(self) -> int:
+        """How many items `each` works on at once."""
+        return self.remote.cluster.threads if self.remote else self.options.jobs or cores()
+
+    def for_one_thread(self, unit: Unit | None, interruption: threading.Event) -> "Search":
+        """A search that shares this one's data and indexes, and has counted nothing."""
+        twin = copy.copy(self)
+        Tally.__init__(twin)
+        twin.options, twin.interruption = attrs.evolve(self.options, jobs=1), interruption
+        twin.adopt(unit)
+        return twin
+
+    @property
     def _streams(self) -> Streams:
-        return Streams(self.timeline)
-
-    @cached_property
-    def _judge(self) -> Judge:
-        return Judge(self._data, self.options.seed)
+        return self._streams_of(self.timeline)
 
 
-def _outline(rule: Rule) -> tuple[ast.Condition, ast.Condition]:
-    return ast.conjuncts(rule.body)[0], rule.head
+def cut(items: Sequence[T], pieces: int) -> list[Sequence[T]]:
+    """At most so many runs of the items, of even lengths."""
+    pieces = min(pieces, len(items))
+    return [items[len(items) * n // pieces : len(items) * (n + 1) // pieces] for n in range(pieces)]
 
 
 def _frame(records: Records) -> Frame:

@@ -2,10 +2,11 @@ import argparse
 import inspect
 import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from trdsl.cli.cluster_options import add_scheduler_option
 from trdsl.cli.data_options import add_data_options, data_keywords, load_data
 from trdsl.cli.main import INTERRUPTED
 from trdsl.errors import TrdslError, notices
@@ -13,6 +14,10 @@ from trdsl.files import write_atomically
 from trdsl.host.installed import installed
 from trdsl.host.miner import configure, is_streaming, miner_named, traits_of
 from trdsl.host.mining_options import SharedOptions, flag, option_types
+
+if TYPE_CHECKING:
+    from trdsl.data.dataset import Dataset
+    from trdsl.mining.run import Outcome
 
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
@@ -30,18 +35,11 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     if args.output and args.format != "rules":
         raise TrdslError(f"-o writes a rule file; for {args.format}, redirect the output instead")
     args.unit = options.unit
-    data = None if is_streaming(miner) else load_data(args.data, args)
 
     from trdsl.cli.results import print_results, print_unmeasured
     from trdsl.engine.evaluator import evaluate
-    from trdsl.mining.run import run_miner
 
-    if data is None:
-        from trdsl.mining.streaming import StreamRun
-
-        outcome = StreamRun(miner, options, data_keywords(args)).read(args.data)
-    else:
-        outcome = run_miner(miner, options, data, _show_progress if sys.stderr.isatty() else None)
+    outcome, data = _mined(miner, options, args)
     text = f"{outcome.rules}\n" if outcome.rules else ""
     if args.output:
         write_atomically(args.output, text)
@@ -54,6 +52,27 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     else:
         print_results(evaluate(outcome.rules, data, jobs=options.jobs), args.format)
     return INTERRUPTED if outcome.interrupted else 0
+
+
+def _mined(
+    miner: Any, options: SharedOptions, args: argparse.Namespace
+) -> tuple["Outcome", "Dataset | None"]:
+    """The outcome, and the data unless it was a stream."""
+    from trdsl.mining.run import cluster_for, run_miner
+
+    with cluster_for(miner, args.scheduler) as cluster:
+        if is_streaming(miner):
+            from trdsl.mining.streaming import StreamRun
+
+            return StreamRun(miner, options, data_keywords(args)).read(args.data), None
+        files = None
+        if cluster:
+            from trdsl.cluster.datasets import files_for
+
+            files = files_for(cluster, args.data, data_keywords(args))
+        data = load_data(args.data, args)
+        progress = _show_progress if sys.stderr.isatty() else None
+        return run_miner(miner, options, data, progress, cluster, files), data
 
 
 def _overview() -> str:
@@ -77,6 +96,7 @@ def _add_arguments(parser: argparse.ArgumentParser, name: str, kind: type) -> No
     own = parser.add_argument_group(f"options of {name}")
     shared = parser.add_argument_group("options of every miner")
     _add_fields(shared, SharedOptions, traits.defaults, {"min_support": f": {traits.support}"})
+    add_scheduler_option(parser)
     add_data_options(parser)
     try:
         _add_fields(own, kind, {}, {})

@@ -1,0 +1,89 @@
+"""Giving each worker a whole dataset: it reads the files where it can, or else is sent it."""
+
+import functools
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from trdsl.cluster import needs
+from trdsl.cluster.worker import Shared, Unfit, notices_held
+from trdsl.data.dataset import Dataset
+from trdsl.data.inputs import Given, stems
+from trdsl.data.loading import load
+
+if TYPE_CHECKING:
+    from trdsl.cluster.tasks import Cluster
+
+
+@attrs.frozen
+class Files:
+    """The arguments of `trdsl.load`, with paths that hold in any working directory."""
+
+    paths: Sequence[str]
+    keywords: Mapping[str, Any]
+
+
+def files_for(
+    cluster: "Cluster", paths: Sequence[str], keywords: Mapping[str, Any]
+) -> Files | None:
+    """The files, once every worker is known to read them. None if only this process can."""
+    names, windows = keywords.get("names") or (), keywords.get("sequences")
+    every = [*paths, *names, *filter(None, [windows])]
+    if any(path == "-" or _is_stream(_absolute(path)) for path in every):
+        return None
+    # Entities and prefixes may be named after the paths as they were written.
+    if _stems(paths) != _stems([_absolute(path) for path in paths]):
+        return None
+    cluster.require(needs.readers_of(paths, keywords) | needs.files(every))
+    others = {"names": [*map(_absolute, names)], "sequences": windows and _absolute(windows)}
+    return Files([*map(_absolute, paths)], {**keywords, **others})
+
+
+def share(cluster: "Cluster", data: Dataset, files: Files | None) -> Shared[Dataset]:
+    """The data on each worker. `files` are those that it was loaded from."""
+    if files:
+        return cluster.share(functools.partial(_loaded, files, _checksum(data)))
+    return cluster.share(lambda: data)
+
+
+def pieces_of(data: Dataset) -> Iterator[object]:
+    """The dataset, its records, columns and arrays, in an order that is the same everywhere."""
+    yield from (data, data.first, data.last, data.until)
+    for group in (data.own, data.shared, data.columns, data.facts):
+        for name in sorted(group):
+            yield group[name]
+            fields = attrs.astuple(group[name], recurse=False)
+            yield from (field for field in fields if isinstance(field, np.ndarray))
+
+
+def _loaded(files: Files, checksum: int) -> Dataset:
+    # The client has said all that there is to say about these files.
+    with notices_held():
+        data = load(files.paths, **files.keywords)
+    if _checksum(data) != checksum:
+        raise Unfit(f"reads other data from {files.paths[0]}; every worker needs the same files")
+    return data
+
+
+def _checksum(data: Dataset) -> int:
+    total = zlib.crc32(ascii((data.events, data.series, data.clock.tick)).encode())
+    for piece in pieces_of(data):
+        if isinstance(piece, np.ndarray):
+            total = zlib.crc32(np.ascontiguousarray(piece).data, total)
+    return total
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())
+
+
+def _is_stream(path: str) -> bool:
+    return Path(path).is_fifo() or path.startswith(("/dev/fd/", "/dev/stdin", "/proc/self/"))
+
+
+def _stems(paths: Sequence[str]) -> list[str]:
+    return stems([Given(path, Path(path)) for path in paths])
