@@ -13,7 +13,6 @@ from trdsl.language.rules import Rule
 from trdsl.mining.judge import Judge
 from trdsl.mining.redundancy import Explained, subject
 from trdsl.mining.search import BY_CHANCE, REDUNDANT, Search
-from trdsl.parallel import in_threads
 from trdsl.stats.rates import divergence, evidence_needed, stepped_up
 
 _FALSE_DISCOVERIES = 0.02
@@ -77,11 +76,11 @@ def sound(results: Sequence[Result], search: Search, judge: Judge, tried: int) -
         search.removed(REDUNDANT, len(rivals) - len(kept))
         return kept
 
-    jobs = search.options.jobs
     by_subject: dict[object, list[Selected]] = {}
-    for each in _best_first([s for s in in_threads(significant, results, jobs) if s]):
+    for each in _best_first([s for s in search.map(significant, results, "rules to test") if s]):
         by_subject.setdefault(subject(each.result.rule), []).append(each)
-    standing = [s for kept in in_threads(new, [*by_subject.values()], jobs) for s in kept]
+    by_head = search.map(new, [*by_subject.values()], "heads whose rules to compare")
+    standing = [s for kept in by_head for s in kept]
     corrected = [search.charge(s.result.rule, tried) * math.exp(-s.evidence) for s in standing]
     adjusted = zip(standing, corrected if descriptive else stepped_up(corrected), strict=True)
     kept = [attrs.evolve(each, p=p) for each, p in adjusted if p <= _FALSE_DISCOVERIES]
