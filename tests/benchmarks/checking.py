@@ -5,18 +5,16 @@ python -m tests.benchmarks.checking [RULES]
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 from random import Random
 
+from tests.benchmarks.measuring import TRDSL, run
 from trdsl.language.allen import RELATIONS
 
 SMALL = Path(__file__).parents[1] / "cases" / "tutorial.trl"
-TRDSL = [sys.executable, "-m", "trdsl"]
 # Each file ends with these, and they must be found.
 PLANTED = [
     "P[t] -> Q[t,t+5]",
@@ -57,12 +55,6 @@ def intervals(random, index):
     return f"e{a}[t] & e{b}[t-9,t+9] as u & t {first} u -> e{c}[u-9,u+9] as v & u {second} v 50%"
 
 
-def timed(*command):
-    start = time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True)
-    return time.perf_counter() - start, done
-
-
 def start_up(setting, *flags):
     python = [sys.executable, *flags]
     trdsl = [*python, "-m", "trdsl"]
@@ -72,10 +64,9 @@ def start_up(setting, *flags):
         "fmt": [*trdsl, "fmt", "--check", SMALL],
         "--help": [*trdsl, "--help"],
     }
-    runs = [{name: timed(*command) for name, command in commands.items()} for _ in range(15)]
-    assert json.loads(runs[0]["check"][1].stdout), "the tutorial has rules that follow from others"
-    assert runs[0]["fmt"][1].returncode == 0
-    best = {name: min(run[name][0] for run in runs) for name in commands}
+    runs = [{name: run(*command) for name, command in commands.items()} for _ in range(15)]
+    assert json.loads(runs[0]["check"].output), "the tutorial has rules that follow from others"
+    best = {name: min(each[name].seconds for each in runs) for name in commands}
     print(f"One file, {setting}, best of {len(runs)} (target: at most 2 times the imports)")
     for name, seconds in best.items():
         print(f"  {name:<28}{seconds * 1000:5.0f} ms  {seconds / next(iter(best.values())):.2f}")
@@ -89,12 +80,11 @@ def many(count, folder):
             random, path = Random(1), folder / f"{write.__name__}.trl"
             lines = [write(random, index) for index in range(size)]
             path.write_text("\n".join(lines + PLANTED) + "\n")
-            elapsed, done = timed(*TRDSL, "check", path, "--format", "json")
-            found = json.loads(done.stdout)
+            done = run(*TRDSL, "check", path, "--format", "json", check=False)
+            found = json.loads(done.output)
             assert [each["code"] for each in found if each["line"] > size] == EXPECTED
-            seconds.append(elapsed)
-        formatting, done = timed(*TRDSL, "fmt", path)
-        assert done.returncode == 0
+            seconds.append(done.seconds)
+        formatting = run(*TRDSL, "fmt", path).seconds
         common = Counter(each["code"] for each in found).most_common(1)[0]
         print(
             f"  {write.__name__:<10} check {seconds[1]:5.2f} s ({seconds[0]:.2f} s)"

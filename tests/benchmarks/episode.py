@@ -11,13 +11,13 @@ One that is absent is skipped. SPMF needs Java. To get them:
 import argparse
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import trdsl
+from tests.benchmarks.measuring import TRDSL, run, timed
 from tests.episode.streams import zipf
 from trdsl.host.miner import configure
 from trdsl_episode import exact
@@ -30,41 +30,26 @@ RUNS = 3
 def our_episodes(data, least):
     """Each frequent episode's count, and the best time from loaded data."""
     miner, options = configure(Episodes, {"within": WITHIN, "min_count": least, "all": True})
-    times = []
-    for _ in range(RUNS):
-        began = time.perf_counter()
+
+    def mine():
         search = trdsl.Search(data, options, miner.traits, None)
         problem = exact.pose(miner, search)
-        levels = [(each.episodes, each.counts) for each in exact.frequent_episodes(problem, search)]
-        times.append(time.perf_counter() - began)
+        return problem, [(e.episodes, e.counts) for e in exact.frequent_episodes(problem, search)]
+
+    (problem, levels), seconds, _ = timed(mine, RUNS)
     names = [int(item.name) for item in problem.items]
     counts = {
         tuple(names[item] for [item] in episode): int(count)
         for level in levels
         for episode, count in zip(*level, strict=True)
     }
-    return counts, min(times)
-
-
-def timed(*command):
-    """A command's output, its seconds and its peak memory in MB."""
-    # A child's peak starts at its parent's, so a small process stands between.
-    report = "import resource as r; print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss // 1024)"
-    between = f"import subprocess, sys; subprocess.run(sys.argv[1:], check=True); {report}"
-    began = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-c", between, *map(str, command)], capture_output=True, text=True
-    )
-    assert not done.returncode, done.stderr
-    *lines, megabytes = done.stdout.splitlines()
-    return lines, time.perf_counter() - began, int(megabytes)
+    return counts, seconds
 
 
 def whole_run(path, least, *options):
-    command = [sys.executable, "-m", "trdsl", "mine", "episode", path, "--within", WITHIN]
-    runs = [timed(*command, "--min-count", least, *options) for _ in range(RUNS)]
-    lines, seconds, megabytes = min(runs, key=lambda run: run[1])
-    return sum("->" in line for line in lines), seconds, megabytes
+    command = [*TRDSL, "mine", "episode", path, "--within", WITHIN, "--min-count", least]
+    done = run(*command, *options, repeats=RUNS)
+    return done.output.count("->"), done.seconds, round(done.megabytes)
 
 
 def afem(path, least):
@@ -86,9 +71,8 @@ def minepi(peers, path, least):
     if not (jar.is_file() and shutil.which("java")):
         return None
     output = path.with_suffix(".out")
-    _, seconds, _ = timed(
-        "java", "-jar", jar, "run", "MINEPI", path, output, least, WITHIN + 1, "false"
-    )
+    command = "java", "-jar", jar, "run", "MINEPI", path, output, least, WITHIN + 1, "false"
+    seconds = run(*command).seconds
     # SPMF exits with 0 after an error.
     assert output.is_file() and output.stat().st_size, "SPMF wrote no episodes"  # noqa: PT018
     lines = (line.split("#SUP :") for line in output.read_text().splitlines())

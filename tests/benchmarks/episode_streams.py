@@ -6,7 +6,6 @@ Recall and precision are against the exact miner, on the first twentieth of the 
 """
 
 import multiprocessing
-import resource
 import string
 import sys
 import time
@@ -15,6 +14,7 @@ import numpy as np
 import polars as pl
 
 import trdsl
+from tests.benchmarks.measuring import peak_megabytes
 
 BATCH = 100_000
 OPTIONS = {"within": 2, "horizon": 10, "min_support": "1%", "min_confidence": "50%", "all": True}
@@ -62,7 +62,7 @@ def follow(algorithm, batches):
         miner.update(rows)
         seconds += time.perf_counter() - began
         if index % max(batches // 5, 1) == 0:
-            peaks[index * BATCH] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+            peaks[index * BATCH] = round(peak_megabytes())
     assert miner.rules()
     return peaks, seconds
 

@@ -5,13 +5,13 @@ python -m tests.benchmarks.evolution [OBJECTS]
 The paper's synthetic workload has 100000 objects, which is the default.
 """
 
-import resource
+import functools
 import sys
-import time
 
 import numpy as np
 
 import trdsl
+from tests.benchmarks.measuring import peak_megabytes, timed
 from tests.evolution.panels import WIDTH, as_rule, panel, planted
 from trdsl_evolution import in_rule_set
 from trdsl_evolution.reading import sides
@@ -58,12 +58,11 @@ def report(title, simulate, support):
     values, boxes = simulate()
     data = panel(**values)
     del values
-    began, used = time.perf_counter(), time.process_time()
-    rules = trdsl.mine("evolution", data, min_support=support, **PAPER)
-    seconds, used = time.perf_counter() - began, time.process_time() - used
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    mine = functools.partial(trdsl.mine, "evolution", data, min_support=support, **PAPER)
+    rules, seconds, used = timed(mine)
+    peak = peak_megabytes() / 1024
     print(f"{title}: {seconds:.2f} s ({used:.2f} s of CPU), peak so far {peak:.2f} GB")
-    del data
+    del data, mine
     values, _ = simulate()
     valid = sum(is_valid(rule, values, support) for rule in rules)
     mined, found = (set(side) for side in zip(*recovered(rules, boxes), strict=True))
@@ -79,9 +78,9 @@ def main(objects):
     report(f"{objects:,} x 100", lambda: planted(objects, 100, names, BINS, 500, 5, 0.055), 0.05)
     random = np.random.default_rng(0)
     walks = panel(**{name: random.normal(size=(20_000, 10)).cumsum(1) for name in names})
-    began = time.perf_counter()
-    assert not trdsl.mine("evolution", walks)
-    print(f"20,000 random walks, defaults: {time.perf_counter() - began:.2f} s, no rules")
+    rules, seconds, _ = timed(lambda: trdsl.mine("evolution", walks))
+    assert not rules
+    print(f"20,000 random walks, defaults: {seconds:.2f} s, no rules")
 
 
 if __name__ == "__main__":

@@ -11,12 +11,12 @@ Srikant and Agrawal do, which can cost them recall. They use strength only to ve
 import itertools
 import math
 import sys
-import time
 from fractions import Fraction
 
 import numpy as np
 
 import trdsl
+from tests.benchmarks.measuring import timed
 from tests.evolution import naive
 from tests.evolution.panels import WIDTH, panel, planted
 
@@ -105,23 +105,17 @@ def rectangles(marked):
             yield box
 
 
-def timed(work):
-    began = time.perf_counter()
-    return work(), time.perf_counter() - began
-
-
 def compare(bins):
     values, _ = planted(OBJECTS, SNAPSHOTS, NAMES, bins, 4, LENGTH, 0.25)
     codes = {name: (own // WIDTH).astype(np.int16) for name, own in values.items()}
     data = panel(**{name: own.astype(float) for name, own in codes.items()})
     thresholds = naive.Thresholds(math.ceil(2 * OBJECTS / bins), OBJECTS // 20, Fraction("1.3"))
     options = {"bins": bins, "length": LENGTH, "density": 2, "min_support": "5%", "all": True}
-    runs = [timed(lambda: trdsl.mine("evolution", data, follow="levels", **options)) for _ in "123"]
-    mined, ours = min(runs, key=lambda run: run[1])
+    mined, ours, _ = timed(lambda: trdsl.mine("evolution", data, follow="levels", **options), 3)
     valid = naive.held_rules(mined, range(bins))
     line = f"{bins:3} bins, {len(valid)} valid rules: TAR {ours:.2f} s"
     for method in (Baselines.sr, Baselines.le):
-        found, seconds = timed(lambda run=method: set(run(Baselines(codes, bins, thresholds))))
+        found, seconds, _ = timed(lambda run=method: set(run(Baselines(codes, bins, thresholds))))
         assert set() < found <= valid
         line += f", {method.__name__.upper()} {seconds:.1f} s ({seconds / ours:.1f}x, "
         line += f"recall {len(found) / len(valid):.0%})"

@@ -11,10 +11,10 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import trdsl
+from tests.benchmarks.measuring import timed
 from tests.evolution.panels import WIDTH, panel, planted, table
 from trdsl_evolution.reading import sides
 
@@ -56,13 +56,10 @@ def recall(rules, boxes):
 
 
 def with_trdsl(values):
-    data, times = panel(**values), []
-    for _ in range(3):
-        began = time.perf_counter()
-        rules = trdsl.mine("evolution", data, bins=BINS, length=2, follow="levels")
-        times.append(time.perf_counter() - began)
+    data, options = panel(**values), {"bins": BINS, "length": 2, "follow": "levels"}
+    rules, seconds, _ = timed(lambda: trdsl.mine("evolution", data, **options), 3)
     ranges = [body | head for body, head in map(sides, rules)]
-    return min(times), [
+    return seconds, [
         {(s.source.text, int(s.at.offset.value)): edges for s, edges in each.items()}
         for each in ranges
     ]
@@ -90,6 +87,7 @@ def main(python, evaluations="4000"):
 
 
 if __name__ == "__main__":
-    if not sys.argv[1:]:
-        sys.exit(__doc__)
-    main(*sys.argv[1:])
+    if sys.argv[1:]:
+        main(*sys.argv[1:])
+    else:
+        print("skipped, since no interpreter with niaarmts is named")

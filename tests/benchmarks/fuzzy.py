@@ -5,13 +5,12 @@ python -m tests.benchmarks.fuzzy [SERIES]
 The timed series are simulated cylinders, bells and funnels, 3000 by default.
 """
 
-import resource
 import sys
 
 import numpy as np
 
 import trdsl
-from tests.benchmarks.shape import timed
+from tests.benchmarks.measuring import peak_megabytes, timed
 from tests.conftest import PUBLIC_DATA
 from tests.fuzzy import naive
 from tests.fuzzy.simulated import labelled
@@ -45,7 +44,7 @@ def speed(count):
             f"{count:,} series, {title}: {len(rules):,} of {len(twin):,} rules in {ours:.2f} s; "
             f"twin {theirs:.2f} s; {theirs / ours:.1f}x ({used / cpu:.1f}x by CPU)"
         )
-    print(f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
+    print(f"peak {peak_megabytes() / 1024:.2f} GB")
 
 
 def accuracy():

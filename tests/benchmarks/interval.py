@@ -10,10 +10,8 @@ SPMF is under the GPL, so it is no dependency, and is left out unless SPMF_JAR n
 
 import logging
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import trdsl
 from tests.benchmarks.interval_baseline import qtiprefixspan
+from tests.benchmarks.measuring import TRDSL, run, timed
 
 INTERVALS, NAMES, SPAN, JITTER = 30, 20, 1000, 3
 # Each pattern's share of the sequences, and its names, starts and ends.
@@ -32,14 +31,6 @@ PATTERNS = (
     (0.15, ((7, 0, 70), (8, 30, 50), (9, 90, 120))),
 )
 SPMF_PATIENCE = 60
-# A child's peak memory starts at its parent's, so a small process starts each command.
-LAUNCHER = """
-import contextlib, resource, subprocess, sys, time
-started = time.perf_counter()
-with contextlib.suppress(subprocess.TimeoutExpired):
-    subprocess.run(sys.argv[2:], capture_output=True, check=True, timeout=float(sys.argv[1]))
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def simulate(count):
@@ -73,13 +64,6 @@ def check(rules, support):
         assert any(f.shape == extents.shape and abs(f - extents).max() <= JITTER for f in found)
 
 
-def command(arguments, patience=600):
-    """The seconds and megabytes that a command takes."""
-    launcher = [sys.executable, "-c", LAUNCHER, str(patience), *arguments]
-    seconds, kilobytes = subprocess.check_output(launcher).split()
-    return float(seconds), int(kilobytes) / 1000
-
-
 def spmf_text(table):
     """The same starts, as SPMF's time-extended sequences."""
     items = pl.col("event").str.slice(1).cast(int) + 1
@@ -94,40 +78,39 @@ def spmf_text(table):
 
 def mined(table, support, **options):
     """The least seconds of three runs, from a table in memory to rules."""
-    seconds = []
-    for _ in range(3):
-        started = time.perf_counter()
-        rules = trdsl.mine("interval", trdsl.load(table), min_support=support, **options)
-        seconds.append(time.perf_counter() - started)
+    rules, seconds, _ = timed(
+        lambda: trdsl.mine("interval", trdsl.load(table), min_support=support, **options), 3
+    )
     check(rules, support)
-    return min(seconds)
+    return seconds
 
 
 def side_by_side(table, support, folder):
     ours = mined(table, support)
-    started = time.perf_counter()
     # On samples this small, more threads only slow k-means down.
     with threadpool_limits(1):
-        found = {names for names, _ in qtiprefixspan(table, support)}
-    plain = time.perf_counter() - started
+        found, plain, _ = timed(lambda: {names for names, _ in qtiprefixspan(table, support)})
     assert all(tuple(f"e{m[0]}" for m in members) in found for members in planted(support))
     print(f"  in Python: trdsl {ours:.2f} s, scikit-learn {plain:.2f} s, {plain / ours:.1f}x")
 
     arguments = ["mine", "interval", folder / "in.csv", "-o", folder / "out.trl"]
-    arguments = [sys.executable, "-m", "trdsl", *arguments, "--min-support", str(support)]
-    ours, megabytes = min(command(arguments) for _ in range(3))
+    done = run(*TRDSL, *arguments, "--min-support", support, repeats=3)
+    ours, megabytes = done.seconds, done.megabytes
     check(trdsl.parse(folder / "out.trl"), support)
     print(f"  as a command: trdsl {ours:.2f} s, {megabytes:.0f} MB")
     if jar := os.environ.get("SPMF_JAR"):
         files, limits = (folder / "in.txt", folder / "out.txt"), ["0", str(SPAN)] * 2
         arguments = ["java", "-jar", jar, "run", "HirateYamana", *files, f"{support:.0%}", *limits]
-        theirs, megabytes = command(arguments, SPMF_PATIENCE)
+        done = run(*arguments, patience=SPMF_PATIENCE)
+        theirs, megabytes = done.seconds, done.megabytes
         found = "stopped unfinished"
         if theirs < SPMF_PATIENCE:
             found = f"{len(files[1].read_text().splitlines())} patterns"
         print(
             f"  SPMF HirateYamana {theirs:.2f} s, {megabytes:.0f} MB, {found}, {theirs / ours:.1f}x"
         )
+    else:
+        print("  SPMF: skipped, since SPMF_JAR is not set")
 
 
 def main(count=10_000):

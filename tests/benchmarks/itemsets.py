@@ -6,25 +6,18 @@ trdsl is timed from loaded series to measured rules. mlxtend is given its transa
 and is timed on the fastest of its itemset miners and then its rule step.
 """
 
-import resource
 import sys
-import time
 
 import numpy as np
 import pandas as pd
 
 import trdsl
+from tests.benchmarks.measuring import peak_megabytes, timed
 from tests.lagged.series import dataset
 
 HORIZON, LENGTH = 2, 4
 # Plain apriori holds about this many bytes at once.
 MOST_FOR_APRIORI = 1.5e9
-
-
-def timed(work):
-    began = time.perf_counter()
-    found = work()
-    return time.perf_counter() - began, found
 
 
 def peer(transactions, support, confidence, most_items):
@@ -39,14 +32,14 @@ def peer(transactions, support, confidence, most_items):
     # Some would take many minutes, so those far behind on the first rows go no further.
     names = ["apriori (low memory)", "fpgrowth", "hmine"]
     names += ["apriori"] * (transactions.size * transactions.shape[1] ** 2 < MOST_FOR_APRIORI)
-    trials = {name: run(name, transactions.iloc[:1000, :24])[0] for name in names}
+    trials = {name: run(name, transactions.iloc[:1000, :24]).seconds for name in names}
     names = [name for name in names if trials[name] < 3 * min(trials.values())]
-    (mining, itemsets), name = min(
-        ((run(name, transactions), name) for name in names), key=lambda each: each[0][0]
+    (itemsets, mining, _), name = min(
+        ((run(name, transactions), name) for name in names), key=lambda each: each[0].seconds
     )
     # In floats, a confidence that just meets the threshold may fall below it.
     confidence -= 1e-9
-    ruling, rules = timed(
+    rules, ruling, _ = timed(
         lambda: frequent_patterns.association_rules(itemsets, min_threshold=confidence)
     )
     return mining + ruling, name, rules
@@ -119,11 +112,10 @@ def main(rows=200_000, only=None):
     ours = []
     for miner, series, options, _ in jobs:
         data = dataset(series)
-        runs = [timed(lambda: trdsl.mine(miner, data, **options)) for _ in range(3)]  # noqa: B023
-        ours.append(min(runs, key=lambda run: run[0]))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        ours.append(timed(lambda: trdsl.mine(miner, data, **options), 3))  # noqa: B023
+    peak = peak_megabytes()
     print(f"{rows:,} rows; trdsl's peak memory: {peak:.0f} MB")
-    for (miner, _, _, theirs), (seconds, rules) in zip(jobs, ours, strict=True):
+    for (miner, _, _, theirs), (rules, seconds, _) in zip(jobs, ours, strict=True):
         their_seconds, name, hits = theirs()
         assert sorted(hits) == sorted(rule.plain_notes()["hits"] for rule in rules)
         print(

@@ -5,15 +5,14 @@ python -m tests.benchmarks.shape [POINTS]
 The series has a million points by default. A ramp of 20 points is followed by a fall, 57 later.
 """
 
-import resource
 import sys
-import time
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.cluster import KMeans
 
 import trdsl
+from tests.benchmarks.measuring import peak_megabytes, timed
 from tests.shape.simulated import dataset, ramp_then_fall
 from trdsl_shape.clustering import RESTARTS, SAMPLE_STEPS
 
@@ -36,16 +35,6 @@ def with_k_means(x, fitted, restarts):
     return [np.bincount(firsts[:-lag] + symbols[lag:]) for lag in range(WINDOW, HORIZON + 1)]
 
 
-def timed(work, repeats):
-    """The answer, with the least time and the least CPU time."""
-    times = []
-    for _ in range(repeats):
-        began, used = time.perf_counter(), time.process_time()
-        answer = work()
-        times.append((time.perf_counter() - began, time.process_time() - used))
-    return answer, *np.min(times, axis=0)
-
-
 def main(points):
     x, y, planted = ramp_then_fall(points, LAG, WINDOW)
     x = (x + y) / np.sqrt(2)
@@ -53,7 +42,7 @@ def main(points):
     options = {"window": WINDOW, "horizon": HORIZON, "clusters": CLUSTERS}
     trdsl.mine("shape", dataset(x=x[:20_000]), **options)
     rules, ours, cpu = timed(lambda: trdsl.mine("shape", data, **options), 3)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    peak = peak_megabytes() / 1024
     print(f"trdsl, {points:,} points: {ours:.2f} s ({cpu:.2f} s of CPU), peak {peak:.2f} GB")
     print(f"  {rules[0]}")
     [piece] = rules[0].head.window.pieces

@@ -4,11 +4,11 @@ python -m tests.benchmarks.titarl_planted [RULES]
 """
 
 import sys
-import time
 
 import numpy as np
 
 import trdsl
+from tests.benchmarks.measuring import timed
 from trdsl.language import ast
 from trdsl.testing import simulate
 
@@ -43,9 +43,7 @@ def trial(seed):
     uses = np.exp(rng.uniform(np.log(1_000), np.log(50_000)))
     shape = {"anchors": int(uses / 0.7 ** (conditions - 1)), "noise": rng.uniform(0, 10)}
     data = simulate(text, **shape, spacing=4, seed=2 * seed)
-    began = time.perf_counter()
-    mined = trdsl.mine("titarl", data, target="H")
-    seconds = time.perf_counter() - began
+    mined, seconds, _ = timed(lambda: trdsl.mine("titarl", data, target="H"))
     if not mined:
         return text, "", (0, 0, np.nan, 0, seconds)
     fresh = simulate(text, **shape, spacing=4, seed=2 * seed + 1)

@@ -3,15 +3,14 @@
 python -m tests.benchmarks.titarl_speed
 """
 
-import resource
 import subprocess
 import sys
-import time
 
 import numpy as np
 import polars as pl
 
 import trdsl
+from tests.benchmarks.measuring import peak_megabytes, timed
 from trdsl.testing import as_table, simulate
 
 PLANTED = "A[t] & B[t-30,t-10] & !C[t-8,t] -> H[t+5,t+20] 80% {support=70%}"
@@ -21,12 +20,6 @@ WINDOWS = (10, 30, 100)
 def events(count):
     """About so many events, in which each of the 50 names is about as common."""
     return simulate(PLANTED, anchors=count // 50, noise=23.5, unrelated=46, spacing=4)
-
-
-def timed(work):
-    began = time.perf_counter()
-    result = work()
-    return time.perf_counter() - began, result
 
 
 def mined(data, **options):
@@ -61,8 +54,8 @@ def all_targets(count):
     """In a process of its own, so that the peak memory is its own."""
     data = events(count)
     mined(events(50_000), target="H")
-    seconds, rules = timed(lambda: mined(data))
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    rules, seconds, _ = timed(lambda: mined(data))
+    megabytes = peak_megabytes()
     print(
         f"all targets: {len(rules)} rules in {seconds:.1f} s and {megabytes:.0f} MB (target 1,000)"
     )
@@ -74,12 +67,12 @@ def main():
     seconds = {}
     for count in (100_000, 1_000_000, 10_000_000):
         data = events(count)
-        seconds[count], rules = timed(lambda data=data: mined(data, target="H"))
+        rules, seconds[count], _ = timed(lambda data=data: mined(data, target="H"))
         print(f"{data}: one target in {seconds[count]:.2f} s\n    {rules[0]}")
     for count in (100_000, 1_000_000):
         print(f"ten times {count:,}: {seconds[10 * count] / seconds[count]:.1f}x (target 12)")
     table = as_table(events(1_000_000))
-    peer, _ = timed(lambda: boosted(table))
+    peer = timed(lambda: boosted(table)).seconds
     print(
         f"Polars and scikit-learn: {peer:.1f} s, {peer / seconds[1_000_000]:.1f}x ours (target 2)"
     )

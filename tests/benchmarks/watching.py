@@ -3,7 +3,6 @@
 python -m tests.benchmarks.watching [speed | delay | memory [EVENTS]]
 """
 
-import resource
 import subprocess
 import sys
 import time
@@ -13,6 +12,7 @@ import numpy as np
 import polars as pl
 
 import trdsl
+from tests.benchmarks.measuring import peak_megabytes
 
 # reelay looks only backwards, so the rule that both can state is about the past.
 RULE = "B[t] -> A[t-10,t-3]"
@@ -100,7 +100,7 @@ def memory(events=50_000_000):
         if alerts := monitor.push(orders(first, BATCH)):
             kinds.update(dict(alerts.to_polars()["kind"].value_counts().rows()))
         if (done := first + BATCH) % (events // 5) == 0 or done == events // 50:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            peak = peak_megabytes()
             print(f"{done:>11,} events, {done // 50:>9,} entities: peak {peak:.0f} MB")
     kinds.update(alert.kind for alert in monitor.close())
     assert kinds["fired"] == kinds["hit"] + kinds["miss"] + kinds["undecided"] > 0
