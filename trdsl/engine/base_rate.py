@@ -116,7 +116,9 @@ class BaseRates:
         grid = Grid.of(verdicts)
         assert grid is not None
         if is_exact(verdicts):
-            return Odds.of_moments(self.moments(verdicts.parts, grid), weights_of(verdicts)).rate
+            # With one entity any weight gives the same rate.
+            weights = weights_of(verdicts) if verdicts.anchors.entity_count > 1 else np.array([1])
+            return Odds.of_moments(self.moments(verdicts.parts, grid), weights).rate
         data, anchors, index = self._timeline.data, verdicts.anchors, in_fixed_order(verdicts)
         draws = Draws(len(index))
         drawn = index[draws.places]
@@ -210,12 +212,11 @@ def is_exact(verdicts: Verdicts) -> bool:
 
 
 def weights_of(verdicts: Verdicts) -> Ints:
-    """Each entity's activations. With one entity any weight gives the same rate."""
-    if (count := verdicts.anchors.entity_count) == 1:
-        return np.ones(1, np.int64)
+    """Each entity's activations."""
+    anchors = verdicts.anchors
     if not verdicts.parts.body:
-        return np.diff(verdicts.anchors.offsets)
-    return np.bincount(verdicts.anchors.entity[verdicts.index], minlength=count)
+        return np.diff(anchors.offsets)
+    return np.bincount(anchors.entity[verdicts.index], minlength=anchors.entity_count)
 
 
 def in_fixed_order(verdicts: Verdicts) -> Ints:

@@ -4,7 +4,7 @@ import bisect
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,7 +16,6 @@ from trdsl.parts.store import Store
 from trdsl.parts.texts import Rank, rank
 
 _SAMPLES_A_PART = 256
-_WHOLE = Margin(math.inf, math.inf)
 
 
 class _Group(NamedTuple):
@@ -30,16 +29,13 @@ def split(
     store: Store,
     margins: Mapping[str, Margin],
     size: int,
-    limit: float = math.inf,
     copied: Collection[str] = (),
 ) -> list[Part]:
     """Parts that own about `size` records each, in order of entity and time.
 
-    `copied` has the shared names that the work copies for each entity. A part with more than
-    `limit` records, margins included, refuses to load.
+    `copied` has the shared names that the work copies for each entity.
     """
     groups = list(_Sample(store, margins, size, copied).groups())
-    tick = store.outline.empty.clock.tick
     slices: list[list[Slice]] = [[] for _ in groups]
     for shard in store.shards:
         content = opened(shard)
@@ -50,24 +46,23 @@ def split(
         ):
             if begin < end or content.shared:
                 found.append(Slice(shard, begin, end))
-
-    def part(found: list[Slice], owned: tuple[float, float]) -> Part:
-        periods = Part(store.outline, (), margins, owned).periods
-        # A part of data in memory takes only its own records along.
-        own = (
-            Slice(shard.cut(begin, end, periods, tick), 0, end - begin)
-            if isinstance(shard, Shard)
-            else Slice(shard, begin, end)
-            for shard, begin, end in found
-        )
-        return Part(store.outline, tuple(own), margins, owned, limit)
-
+    outline = store.outline.only(margins)
     return [
-        part(found, owned)
+        Part(outline, margins, owned, tuple(found))
         for group, found in zip(groups, slices, strict=True)
         if any(begin < end for _, begin, end in found)
         for owned in itertools.pairwise([ALWAYS[0], *group.cuts, ALWAYS[1]])
     ]
+
+
+def by_entity(parts: Iterable[Part]) -> list[list[Part]]:
+    """The stretches of each entity together, and any other part alone."""
+    groups: list[list[Part]] = []
+    for part in parts:
+        if part.owned[0] == ALWAYS[0]:
+            groups.append([])
+        groups[-1].append(part)
+    return groups
 
 
 class _Sample:
@@ -104,12 +99,12 @@ class _Sample:
             starts = (track.origin + start for start in track.start[drawn].tolist())
             times = [start * factor.numerator // factor.denominator for start in starts]
             if name in shard.shared:
-                self._shared_times += times * (margin != _WHOLE)
+                self._shared_times += times * (math.inf not in margin)
                 continue
             for place, time in zip(track.entity[drawn].tolist(), times, strict=True):
                 entity = rank(shard.entities, place)
                 self._weights[entity] += self._stride
-                self._times[entity] += [time] * (margin != _WHOLE)
+                self._times[entity] += [time] * (math.inf not in margin)
 
     def _drawn(self, count: int) -> Any:
         # Without a random start, shards that are alike would all be sampled at the same entities.

@@ -1,11 +1,13 @@
 """A data set as shards, with what is true only of all of them together."""
 
+import uuid
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import attrs
 import numpy as np
 
+from trdsl.arrays import Ints
 from trdsl.data.column import Column
 from trdsl.data.dataset import Dataset
 from trdsl.data.records import ONGOING, Records
@@ -26,6 +28,18 @@ class Outline:
     end: int = 0
     # Where the data ends, if the shards do not say it for each entity.
     until: int | None = None
+    # The distinct times of all names, if they were asked for.
+    moments: Ints | None = None
+
+    def only(self, names: Collection[str]) -> "Outline":
+        """Without what parts of those names do not need, since it travels with each."""
+        own, shared = (
+            {name: side[name] for name in names if name in side}
+            for side in (self.empty.own, self.empty.shared)
+        )
+        read = {n: c for n, c in self.empty.columns.items() if c.numbers is not c.codes}
+        empty = attrs.evolve(self.empty, own=own, shared=shared, columns=read, origins=())
+        return attrs.evolve(self, empty=empty)
 
 
 @attrs.frozen(eq=False)
@@ -34,6 +48,8 @@ class Store:
 
     outline: Outline
     shards: tuple[Shard | Path, ...]
+    # The folder of the shards, unless they are in memory.
+    scratch: Path | None = None
 
     @classmethod
     def of(cls, data: Dataset, names: Collection[str], columns: Collection[str] = ()) -> "Store":
@@ -42,17 +58,19 @@ class Store:
         return cls(Outline(emptied(data, columns), longest(shard)), (shard,))
 
 
+def kept(shard: Shard, scratch: Path | None) -> Shard | Path:
+    if scratch is None:
+        return shard
+    shard.save(path := scratch / uuid.uuid4().hex)
+    return path
+
+
 def longest(shard: Shard) -> dict[str, int]:
     return {name: track.longest() for name, track in {**shard.own, **shard.shared}.items()}
 
 
 def emptied(data: Dataset, columns: Collection[str]) -> Dataset:
     """One entity that spans the data, and has no records. Only those columns keep their kinds."""
-
-    def no_records(records: Records) -> Records:
-        none = Records.empty(1)
-        value = None if records.value is None else np.empty(0)
-        return attrs.evolve(none, end=None if records.end is None else none.start, value=value)
 
     def no_cells(column: Column) -> Column:
         numbers = None if column.numbers is None else np.empty(0)
@@ -74,3 +92,9 @@ def emptied(data: Dataset, columns: Collection[str]) -> Dataset:
         data.constants,
         data.origins,
     )
+
+
+def no_records(records: Records) -> Records:
+    none = Records.empty(1)
+    value = None if records.value is None else np.empty(0)
+    return attrs.evolve(none, end=None if records.end is None else none.start, value=value)

@@ -30,6 +30,8 @@ class Track:
     cells: Mapping[str, Cells]
     # The latest end in each block of records, to find long intervals without reading them all.
     latest_ends: Ints | None = None
+    # In a cut track, single records from long before the others.
+    earlier: "tuple[Track, ...]" = ()
 
     @classmethod
     def of(cls, records: Records, columns: Mapping[str, Column]) -> "Track":
@@ -72,22 +74,24 @@ class Track:
         return slice(_place(self.entity, begin), _place(self.entity, end))
 
     def around(self, run: slice, low: float, high: float) -> "Track":
-        """Of one entity's run: the records that start from `low` up to `high`, and their neighbours.
+        """Of one entity's run: the records that start from `low` up to `high`, and a few more.
 
-        Those are the records at the last time before, which hold a series' value, the first one
-        after, and the earlier interval that lasts longest.
+        Those at the last time before and at the first time after show what a series holds, and
+        what an endless window finds. So do the first of all, and the last to end of the earlier.
         """
         starts = self.start[run]
         begin, end = (_place(starts, edge - self.origin) for edge in (low, high))
         if begin:
             begin = _place(starts, int(starts[begin - 1]))
-        within = slice(run.start + begin, min(run.start + end + 1, run.stop))
-        if self.end is None or not begin:
-            return self.take(within)
-        longest = self._last_to_end(run.start, within.start)
-        if self.end[longest] < low:
-            return self.take(within)
-        return self.take(np.append(longest, np.arange(within.start, within.stop)))
+        if end < len(starts):
+            end = _place(starts, int(starts[end]) + 1)
+        near = self.take(slice(run.start + begin, run.start + end))
+        if not begin:
+            return attrs.evolve(near, earlier=self.earlier)
+        longest = run.start if self.end is None else self._last_to_end(run.start, run.start + begin)
+        return attrs.evolve(
+            near, earlier=(*self.earlier, self.take(np.unique([run.start, longest])))
+        )
 
     def _last_to_end(self, begin: int, end: int) -> int:
         assert self.end is not None
@@ -97,7 +101,7 @@ class Track:
             best = (first + int(self.latest_ends[first:last].argmax())) * _BLOCK
             spans = [(begin, first * _BLOCK), (best, best + _BLOCK), (last * _BLOCK, end)]
         places = [low + int(self.end[low:high].argmax()) for low, high in spans if low < high]
-        return places[self.end[places].argmax()]
+        return places[int(self.end[places].argmax())]
 
     def longest(self) -> int:
         """The greatest duration of a record that has ended."""

@@ -1,0 +1,103 @@
+"""Where parts run, on this machine's threads or on a cluster, and how large they may be there."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from trdsl.errors import TrdslError
+from trdsl.parallel import cores, in_turn
+from trdsl.parts.part import TooLarge
+
+if TYPE_CHECKING:
+    from trdsl.cluster.tasks import Cluster
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# What Python, Polars and numba take before any data is read.
+_OVERHEAD = 300 * 2**20
+# The most that a record costs while it is read, sorted and evaluated, in bytes.
+_RECORD = 100
+# Larger parts are no faster.
+_LARGEST, _SMALLEST = 4_000_000, 50_000
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([kmgt]?)i?b?", re.IGNORECASE)
+
+
+class Workers:
+    """`memory` is in bytes, for this machine or for each of a cluster's."""
+
+    def __init__(self, cluster: "Cluster | None", jobs: int | None, memory: int | None) -> None:
+        self.cluster, self._memory = cluster, memory
+        self.threads = cluster.threads if cluster else jobs or cores()
+
+    @cached_property
+    def capacity(self) -> int:
+        """How many records fit in a machine's memory."""
+        memory = self._memory
+        if not memory and self.cluster:
+            memory = min(self.cluster.map(lambda _: available_memory(), range(self.threads)))
+        return max(((memory or available_memory()) - _OVERHEAD) // _RECORD, _SMALLEST)
+
+    @cached_property
+    def _at_once(self) -> int:
+        """How many parts share a machine."""
+        if self.cluster:
+            return min(self.threads, max(self.cluster.map(lambda _: cores(), range(self.threads))))
+        return min(self.threads, max(self.capacity // (10 * _SMALLEST), 1))
+
+    def part_size(self, records: int) -> int:
+        """With room for margins, and enough parts for every thread."""
+        share = max(-(-records // (2 * self.threads)), _SMALLEST)
+        return min(share, self.capacity // (2 * self._at_once), _LARGEST)
+
+    def map(self, work: Callable[[T, int], R], items: Sequence[T]) -> Iterator[R]:
+        """`work` of each item and of the most records that it may load, in the items' order.
+
+        Once one finds its share of the memory too small, the rest take turns with all of it.
+        """
+        capacity, at_once, done = self.capacity, self._at_once, 0
+        with suppress(TooLarge if at_once > 1 else ()):
+            for result in self._map(work, items, capacity // at_once, at_once):
+                yield result
+                done += 1
+        for item in items[done:]:
+            yield from self._map(work, [item], capacity, 1)
+
+    def _map(
+        self, work: Callable[[T, int], R], items: Sequence[T], limit: int, jobs: int
+    ) -> Iterator[R]:
+        def task(item: T) -> R:
+            return work(item, limit)
+
+        return self.cluster.map(task, items) if self.cluster else in_turn(task, items, jobs)
+
+
+def available_memory() -> int:
+    """The machine's memory, or less if a control group of this process caps it."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            limits += _caps(*line.split(":", 2)[1:])
+    return min(limits)
+
+
+def _caps(controllers: str, group: str) -> Iterator[int]:
+    names = {"": ("memory.max", "memory.high"), "memory": ("memory.limit_in_bytes",)}
+    path = Path(group.lstrip("/"))
+    for folder in (path, *path.parents):
+        for name in names.get(controllers, ()):
+            with suppress(OSError, ValueError):
+                yield int(Path("/sys/fs/cgroup", controllers, folder, name).read_text())
+
+
+def in_bytes(size: int | str | None) -> int | None:
+    """A size such as 2GB."""
+    if size is None:
+        return None
+    if not (found := _SIZE.fullmatch(str(size).strip())):
+        raise TrdslError(f"--memory takes a size such as 2GB or 500MB, not {size!r}")
+    return int(float(found[1]) * 1024 ** " kmgt".index(found[2].lower() or " ")) or 1
