@@ -30,9 +30,7 @@ def read_file(
         parsed = ParsedFile((), (), (refusal,))
     faults = [*parsed.errors]
     preamble = _preamble([unit, *parsed.statements] if unit else parsed.statements, faults)
-    statements = tuple(
-        attrs.evolve(s, preamble=preamble) if isinstance(s, Rule) else s for s in parsed.statements
-    )
+    statements = tuple(s.under(preamble) if isinstance(s, Rule) else s for s in parsed.statements)
     rules = []
     for rule in statements:
         if isinstance(rule, Rule):

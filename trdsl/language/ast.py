@@ -1,12 +1,11 @@
 """The tree of a rule. Nodes are frozen, compare without their spans, and print with `str`."""
 
-from collections.abc import Callable, Iterator
 from decimal import Decimal
-from operator import attrgetter
-from typing import Any, Literal, NamedTuple, Self, get_origin
+from typing import Literal
 
 import attrs
 
+from trdsl.language.node import Node as Node
 from trdsl.language.spans import Span
 
 _Pick = Literal["first", "last"]
@@ -15,81 +14,6 @@ _Pick = Literal["first", "last"]
 def exact(number: Decimal | float | str) -> Decimal:
     """The decimal that a number prints as, so that 0.1 is a tenth."""
     return number if isinstance(number, Decimal) else Decimal(str(number))
-
-
-@attrs.frozen(slots=False, repr=False, eq=False)
-class Node:
-    span: Span | None = attrs.field(default=None, eq=False, kw_only=True)
-
-    def __str__(self) -> str:
-        from trdsl.language.printer import show
-
-        return show(self)
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self}>"
-
-    # Written once here, since having attrs write them for each class slows every start.
-    def __eq__(self, other: object) -> bool:
-        compared = _layout(self).compared
-        return type(self) is type(other) and compared(self) == compared(other)
-
-    def __hash__(self) -> int:
-        return hash(_layout(self).compared(self))
-
-    def children(self) -> Iterator["Node"]:
-        for name in _layout(self).branches:
-            part = getattr(self, name)
-            yield from part if isinstance(part, tuple) else filter(None, (part,))
-
-    def walk(self) -> Iterator["Node"]:
-        """This node and all below it, in the order in which they are written."""
-        found: list[Node] = []
-        _gather(self, found)
-        return iter(found)
-
-    def rebuilt(self, change: Callable[[Any], Any]) -> Self:
-        """A copy with `change` applied to each child."""
-
-        def changed(part: Any) -> Any:
-            if isinstance(part, tuple):
-                return tuple(map(changed, part))
-            return change(part) if isinstance(part, Node) else part
-
-        parts = {name: changed(getattr(self, name)) for name in _layout(self).branches}
-        return attrs.evolve(self, **parts)
-
-
-def _gather(node: Node, found: list[Node]) -> None:
-    found.append(node)
-    for name in (_LAYOUTS.get(type(node)) or _layout(node)).branches:
-        part = getattr(node, name)
-        if type(part) is tuple:
-            for item in part:
-                _gather(item, found)
-        elif part is not None:
-            _gather(part, found)
-
-
-class _Layout(NamedTuple):
-    compared: Callable[[Any], object]
-    # The names of the fields that hold other nodes.
-    branches: tuple[str, ...]
-
-
-_LAYOUTS: dict[type, _Layout] = {}
-
-
-def _layout(node: Node) -> _Layout:
-    kind = type(node)
-    if kind not in _LAYOUTS:
-        fields = {field.name: field.type for field in attrs.fields(kind) if field.eq}
-        leaves = (str, bool, Decimal, str | None, _Pick | None)
-        branches = [
-            n for n, t in fields.items() if t not in leaves and get_origin(t) is not Literal
-        ]
-        _LAYOUTS[kind] = _Layout(attrgetter("__class__", *fields), tuple(branches))
-    return _LAYOUTS[kind]
 
 
 # Literals
@@ -151,8 +75,11 @@ class Call(Node):
     keywords: tuple[Keyword, ...] = ()
 
 
+_ZERO = Number(0)
+
+
 def _one_zero(offset: Number | Duration) -> Number | Duration:
-    return offset if magnitude(offset) else Number(0)
+    return offset if magnitude(offset) else _ZERO
 
 
 @attrs.frozen(slots=False, repr=False, eq=False)
@@ -160,7 +87,7 @@ class Edge(Node):
     """A variable's start or `end`, plus an offset."""
 
     variable: str
-    offset: "Amount" = attrs.field(default=Number(0), converter=_one_zero)
+    offset: "Amount" = attrs.field(default=_ZERO, converter=_one_zero)
     end: bool = False
 
 

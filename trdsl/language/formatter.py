@@ -8,7 +8,7 @@ from typing import NamedTuple
 from trdsl.language import ast
 from trdsl.language.limits import LINE_LENGTH
 from trdsl.language.parser import collecting_later, parse_statements
-from trdsl.language.printer import show_conjunct
+from trdsl.language.printer import show_conjunct, show_notes
 from trdsl.language.rules import Declaration, Let, Rule, Statement
 from trdsl.language.spans import Document, RuleError, Span
 from trdsl.language.spelling import quote
@@ -56,11 +56,19 @@ def format_document(document: Document, line_length: int) -> str:
     return "".join(line + newline for line in lines)
 
 
+def wrapped(statement: Statement) -> str:
+    """A statement's canonical text, on several lines if it is long."""
+    return "\n".join(_lines(statement, [], LINE_LENGTH))
+
+
 def _lines(statement: Statement, comments: list[Span], width: int) -> list[str]:
     whole = str(statement)
     if not comments and len(whole) <= width:
         return [whole]
-    chunks, notes = _chunks(statement, width)
+    notes = show_notes(statement) if isinstance(statement, Rule) else ""
+    if not comments and len(whole) - len(notes) <= width:
+        return [whole]
+    chunks = _chunks(statement, width)
     beside, below = _place(comments, chunks)
     one_each = isinstance(statement, Rule) and (
         len(whole) - len(notes) > width or any(beside[:-1]) or any(below[1:])
@@ -82,7 +90,7 @@ def _lines(statement: Statement, comments: list[Span], width: int) -> list[str]:
 
 def _place(comments: list[Span], chunks: list[_Chunk]) -> tuple[list[str], list[list[str]]]:
     """The comment beside each chunk; and those above the first, then those below each."""
-    starts = [_span(chunk.node).start for chunk in chunks]
+    starts = [_span(chunk.node).start for chunk in chunks] if comments else []
     beside = [""] * len(chunks)
     below: list[list[str]] = [[] for _ in range(len(chunks) + 1)]
     for comment in comments:
@@ -100,23 +108,22 @@ def _place(comments: list[Span], chunks: list[_Chunk]) -> tuple[list[str], list[
     return beside, below
 
 
-def _chunks(statement: Statement, width: int) -> tuple[list[_Chunk], str]:
-    """The chunks, and the notes. Those follow the last chunk, and do not count towards a width."""
+def _chunks(statement: Statement, width: int) -> list[_Chunk]:
+    """Without the notes. Those follow the last chunk, and do not count towards a width."""
     match statement:
         case Declaration(kind, names):
-            return _listed(f"{kind} ", names, ""), ""
+            return _listed(f"{kind} ", names, "")
         case Let(name, ast.Call(function, arguments, keywords)) if arguments or keywords:
-            return _listed(f"let {name} = {function}(", arguments + keywords, ")"), ""
-        case Rule(body, head, confidence, notes, label):
+            return _listed(f"let {name} = {function}(", arguments + keywords, ")")
+        case Rule(body, head, confidence, _, label):
             opening = "" if label is None else f"{quote(label)}: "
             ending = f" {confidence}" if confidence else ""
             first, *rest = [
                 *_joined(ast.conjuncts(body), "&", opening, "", 1, width),
                 *_joined(ast.conjuncts(head), "&", "-> ", ending, 1, width),
             ]
-            listed = f" {{{', '.join(map(str, notes))}}}" if notes else ""
-            return [first._replace(depth=0), *rest], listed
-    return [_Chunk(str(statement), statement, 0)], ""
+            return [first._replace(depth=0), *rest]
+    return [_Chunk(str(statement), statement, 0)]
 
 
 def _listed(opening: str, items: Sequence[ast.Node], ending: str) -> list[_Chunk]:

@@ -45,15 +45,15 @@ def collecting_later() -> Iterator[None]:
             gc.enable()
 
 
+@collecting_later()
 def parse(text: str | os.PathLike[str], path: str = "<rule>") -> RuleSet:
     """The rules in some text, or in the file at a `Path`. Raises `RuleError` at the first fault."""
     document = Document(path, text) if isinstance(text, str) else read_document(text)
-    with collecting_later():
-        parsed = parse_statements(document, keep_going=False)
+    parsed = parse_statements(document, keep_going=False)
     preamble = Preamble.of(parsed.statements)
     for fault in let_faults(preamble):
         raise fault
-    rules = [attrs.evolve(s, preamble=preamble) for s in parsed.statements if isinstance(s, Rule)]
+    rules = [s.under(preamble) for s in parsed.statements if isinstance(s, Rule)]
     for rule in rules:
         validate(rule)
     return RuleSet(tuple(rules), preamble, parsed.comments)
@@ -72,6 +72,10 @@ def as_rules(rules: Rules) -> Sequence[Rule]:
 
 def validate(rule: Rule) -> None:
     """Raise the rule's first fault of scope or type."""
+    rule.once(_raise_first_fault)
+
+
+def _raise_first_fault(rule: Rule) -> None:
     for find in (scope_faults, type_faults):
         for fault in find(rule):
             raise fault

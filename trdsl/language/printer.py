@@ -1,7 +1,7 @@
 """The canonical text of a node, which parses back to an equal node."""
 
-from collections.abc import Iterable
-from typing import get_args
+from collections.abc import Callable, Iterable
+from typing import Any, get_args
 
 from trdsl.language import ast, rules
 from trdsl.language.spelling import quote, quote_text, show_number, show_seconds
@@ -10,21 +10,25 @@ PARTS = get_args(ast.Part.__annotations__["part"])
 _TIGHTNESS = {"+": 1, "-": 1, "*": 2, "/": 2}
 
 
-def show(node: ast.Node) -> str:
-    if isinstance(node, ast.Condition):
-        return _condition(node)
-    if isinstance(node, rules.Statement):
-        return _statement(node)
-    if isinstance(node, ast.Argument):
-        return _argument(node)
-    if isinstance(node, ast.Value):
-        return _value(node)
-    return _fragment(node)
+def printer_of(kind: type[ast.Node]) -> Callable[[Any], str]:
+    """What `str` calls for nodes of that class."""
+    printers: dict[Any, Callable[[Any], str]] = {
+        ast.Condition: _condition,
+        rules.Statement: _statement,
+        ast.Argument: _argument,
+        ast.Value: _value,
+    }
+    return next((show for kinds, show in printers.items() if issubclass(kind, kinds)), _fragment)
 
 
 def show_conjunct(condition: ast.Condition) -> str:
     """A condition as it is written beside `&` or `->`."""
-    return f"({condition})" if isinstance(condition, ast.Or) else _condition(condition)
+    return f"({condition})" if isinstance(condition, ast.Or) else str(condition)
+
+
+def show_notes(rule: rules.Rule) -> str:
+    """With the space before them."""
+    return f" {{{_joined(', ', rule.notes)}}}" if rule.notes else ""
 
 
 def _statement(statement: rules.Statement) -> str:
@@ -40,13 +44,13 @@ def _statement(statement: rules.Statement) -> str:
         text = f"{quote(statement.label)}: {text}"
     if statement.confidence:
         text += f" {statement.confidence}"
-    return f"{text} {{{_joined(', ', statement.notes)}}}" if statement.notes else text
+    return text + show_notes(statement)
 
 
 def _condition(condition: ast.Condition) -> str:
     match condition:
         case ast.Match(window, None):
-            return show(window)
+            return str(window)
         case ast.Match(window, variable, pick):
             return f"{window} as {pick} {variable}" if pick else f"{window} as {variable}"
         case ast.Active(window):
@@ -104,7 +108,7 @@ def _value(value: ast.Value) -> str:
 
 
 def _operand(value: ast.Value, tightness: int, after_operator: bool = False) -> str:
-    text = _value(value)
+    text = str(value)
     looser = isinstance(value, ast.Arithmetic) and _TIGHTNESS[value.operator] < tightness
     return f"({text})" if looser or (after_operator and text.startswith("-")) else text
 
@@ -116,7 +120,7 @@ def _fragment(node: ast.Node) -> str:
             shift = f"{'+' * (size > 0)}{offset}" if size else ""
             return f"{variable}{'.end' * end}{shift}"
         case ast.Piece(low) if node.is_point:
-            return show(low)
+            return str(low)
         case ast.Piece(low, high, low_open, high_open):
             return f"{'>' * low_open}{low},{'<' * high_open}{high}"
         case ast.Window(source, pieces):
@@ -129,4 +133,4 @@ def _fragment(node: ast.Node) -> str:
 
 
 def _joined(separator: str, nodes: Iterable[ast.Node]) -> str:
-    return separator.join(map(show, nodes))
+    return separator.join(map(str, nodes))

@@ -111,7 +111,14 @@ class Rule(Node):
     preamble: Preamble = attrs.field(default=Preamble(), eq=False, kw_only=True)
 
     def without_notes(self) -> "Rule":
-        return attrs.evolve(self, notes=())
+        return attrs.evolve(self, notes=()) if self.notes else self
+
+    def under(self, preamble: Preamble) -> "Rule":
+        """The same rule in another file."""
+        moved = object.__new__(Rule)
+        # All that a node keeps holds under any preamble.
+        moved.__dict__.update(self.__dict__, preamble=preamble)
+        return moved
 
     def plain_notes(self) -> dict[str, Any]:
         """The notes as JSON has them: percentages as shares, and durations as text."""
@@ -126,7 +133,7 @@ Statement = Rule | Unit | Declaration | Let
 
 @attrs.frozen(repr=False)
 class RuleSet(Sequence[Rule]):
-    """A sequence of rules. `str` gives the file."""
+    """A sequence of rules. `str` gives the file, as `fmt` would leave it."""
 
     rules: tuple[Rule, ...] = ()
     preamble: Preamble = Preamble()
@@ -138,7 +145,7 @@ class RuleSet(Sequence[Rule]):
         rules = tuple(rules)
         preambles = {id(p): p for p in (preamble, *(rule.preamble for rule in rules)) if p}
         joint = Preamble.of(s for each in preambles.values() for s in each.statements())
-        return cls(tuple(attrs.evolve(rule, preamble=joint) for rule in rules), joint)
+        return cls(tuple(rule.under(joint) for rule in rules), joint)
 
     @overload
     def __getitem__(self, index: int) -> Rule: ...
@@ -153,7 +160,10 @@ class RuleSet(Sequence[Rule]):
         return len(self.rules)
 
     def __str__(self) -> str:
-        blocks = ("\n".join(map(str, part)) for part in (self.preamble.statements(), self.rules))
+        from trdsl.language.formatter import wrapped
+
+        parts = self.preamble.statements(), self.rules
+        blocks = ("\n".join(map(wrapped, part)) for part in parts)
         return "\n\n".join(filter(None, blocks))
 
     def __repr__(self) -> str:

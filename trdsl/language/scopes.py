@@ -8,6 +8,8 @@ from trdsl.language import ast, limits
 from trdsl.language.rules import Rule
 from trdsl.language.spans import RuleError, quoting_hint
 
+_MENTIONS = ast.Edge, ast.Part, ast.Cell
+
 
 @attrs.frozen
 class Anchor:
@@ -19,11 +21,15 @@ class Anchor:
 
 
 def anchor_of(rule: Rule) -> Anchor:
+    return rule.once(_anchor)
+
+
+def _anchor(rule: Rule) -> Anchor:
     first, *rest = ast.conjuncts(rule.body)
     hint = "start with a name and a variable, such as A[t], or with a test such as E[t]>5"
     match first:
         case ast.Match(ast.Window(source, (piece,)), None) if piece.is_point:
-            if piece.low == ast.Edge(piece.low.variable):
+            if not (piece.low.end or ast.magnitude(piece.low.offset)):
                 return Anchor(piece.low.variable, source, tuple(rest))
         case ast.Or():
             hint = "put alternatives in brackets after the anchor, or anchor on any(A, B)[t]"
@@ -37,13 +43,15 @@ def anchor_of(rule: Rule) -> Anchor:
     raise RuleError("no-anchor", "the body does not start with an anchor", first.span, hint)
 
 
-def uses(part: ast.Node) -> Iterator[tuple[str, ast.Node]]:
+def uses(part: ast.Node) -> list[tuple[str, ast.Node]]:
     """Each mention of a variable, with the node that makes it."""
+    found: list[tuple[str, ast.Node]] = []
     for below in part.walk():
-        if isinstance(below, ast.Edge | ast.Part | ast.Cell):
-            yield below.variable, below
-        elif isinstance(below, ast.Relation):
-            yield from ((below.left, below), (below.right, below))
+        if isinstance(below, _MENTIONS):
+            found.append((below.variable, below))
+        elif type(below) is ast.Relation:
+            found += (below.left, below), (below.right, below)
+    return found
 
 
 def scope_faults(rule: Rule) -> Iterator[RuleError]:
@@ -65,7 +73,7 @@ def _faults(condition: ast.Condition, bound: list[str], rule: Rule) -> Iterator[
         ):
             yield from _faults(part, bound if isinstance(condition, ast.And) else [*bound], rule)
         return
-    unbound = {name: at for name, at in reversed([*uses(condition)]) if name not in bound}
+    unbound = {name: at for name, at in reversed(uses(condition)) if name not in bound}
     for name, at in reversed(unbound.items()):
         message = f"unbound variable {name!r}"
         yield RuleError("unbound-variable", message, at.span, _how_to_bind(name, at, bound, rule))

@@ -1,5 +1,6 @@
 """How names, numbers and durations are written."""
 
+import functools
 import json
 import re
 from decimal import MAX_PREC, Context, Decimal
@@ -37,6 +38,7 @@ def is_bare(name: str) -> bool:
     )
 
 
+@functools.lru_cache(2**14)
 def quote(name: str) -> str:
     """A name as a rule writes it: bare where it can be, and otherwise in double quotes."""
     return name if is_bare(name) and name.isprintable() else quote_text(name)
@@ -44,6 +46,8 @@ def quote(name: str) -> str:
 
 def quote_text(text: str) -> str:
     quoted = json.dumps(text, ensure_ascii=False)
+    if quoted.isprintable():
+        return quoted
     return "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in quoted)
 
 
