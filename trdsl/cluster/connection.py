@@ -75,7 +75,8 @@ def _client_of(address: str) -> Any:
     from distributed.versions import VersionMismatchWarning
 
     try:
-        get_address_host_port(address, strict=True)
+        if not get_address_host_port(address)[1]:
+            raise ValueError(address)
     except (ValueError, NotImplementedError):
         raise TrdslError(
             f"--scheduler takes an address such as tcp://HOST:8786, or {LOCAL!r}, not {address!r}"
@@ -84,9 +85,9 @@ def _client_of(address: str) -> Any:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
             return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, RuntimeError, TypeError, ValueError) as error:
-        cause = error.__cause__ or error
-        reason = str(cause).partition("\n")[0].rpartition(">: ")[2] or "it does not answer"
+        reason = str(error.__cause__ or error).partition("\n")[0].rpartition(">: ")[2]
+        secure = " and Dask's TLS settings" if address.startswith("tls") else ""
         raise TrdslError(
-            f"cannot reach a Dask scheduler at {address} ({reason}); "
-            "check the address, and that 'dask scheduler' runs there"
+            f"cannot reach a Dask scheduler at {address}; check the address{secure}, "
+            f"and that 'dask scheduler' runs there ({reason or 'no answer'})"
         ) from None

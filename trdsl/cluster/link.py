@@ -18,6 +18,7 @@ from trdsl.errors import TrdslError
 FIRST_WORKER_SECONDS = 3.0
 # Long enough for a nanny to start a worker again.
 LAST_WORKER_SECONDS = 20.0
+_FRESH_SECONDS = 1.0
 
 
 class Link:
@@ -30,11 +31,14 @@ class Link:
         self._scheduler = f"the scheduler at {client.scheduler.address}"
         # The number of threads, by the worker's address.
         self.workers: dict[str, int] = {}
+        self._fresh_until = 0.0
         self.find_workers()
         self._check_pythons()
 
     def find_workers(self) -> None:
         """Bring `workers` up to date, waiting a little if there are none."""
+        if time.monotonic() < self._fresh_until:
+            return
         patience = LAST_WORKER_SECONDS if self.workers else FIRST_WORKER_SECONDS
         deadline = time.monotonic() + patience
         with self._losses_explained():
@@ -43,7 +47,7 @@ class Link:
                     has = "has lost all its" if self.workers else "has no"
                     raise TrdslError(f"{self._scheduler} {has} workers; 'dask worker' starts one")
                 time.sleep(0.1)
-        self.workers = workers
+        self.workers, self._fresh_until = workers, time.monotonic() + _FRESH_SECONDS
 
     def on_all(self, function: str, *arguments: object) -> dict[str, Any]:
         """Each worker's answer. One that has just died gives none."""

@@ -87,11 +87,15 @@ def _scheduler(scratch: str) -> Iterator[Any]:
     from distributed import Scheduler, SpecCluster
 
     kind = type("Scheduler", (_WithoutHttp, Scheduler), {})
-    options = {"host": _LOOPBACK, "port": 0, "dashboard": False}
+    protocol = "tls" if dask.config.get("distributed.comm.require-encryption") else "tcp"
+    options = {"protocol": protocol, "host": _LOOPBACK, "port": 0, "dashboard": False}
     settings = {"temporary-directory": scratch, "distributed.scheduler.http.routes": []}
     with dask_silenced():
-        with dask.config.set(settings):
-            cluster = SpecCluster(scheduler={"cls": kind, "options": options})
+        try:
+            with dask.config.set(settings):
+                cluster = SpecCluster(scheduler={"cls": kind, "options": options})
+        except RuntimeError as error:
+            raise TrdslError(f"check Dask's configuration: {error}") from error
         with cluster:
             yield cluster.scheduler
 
@@ -101,7 +105,7 @@ def _serve(scratch: str, threads: int) -> None:
     from distributed import Worker
 
     def leave_with_parent() -> None:
-        sys.stdin.read()
+        os.read(sys.stdin.fileno(), 1)
         shutil.rmtree(scratch, ignore_errors=True)
         os._exit(0)
 
@@ -111,10 +115,11 @@ def _serve(scratch: str, threads: int) -> None:
         await (await kind(address, host=_LOOPBACK, **options)).finished()
 
     address = sys.stdin.readline().strip()
-    threading.Thread(target=leave_with_parent).start()
+    (waiting := threading.Thread(target=leave_with_parent, daemon=True)).start()
     if address:
         with dask_silenced():
             asyncio.run(work(address))
+    waiting.join()
 
 
 if __name__ == "__main__":

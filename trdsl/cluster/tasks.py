@@ -4,7 +4,7 @@ import itertools
 import pickle
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -79,31 +79,34 @@ class Cluster:
     ) -> Iterator[R]:
         """`work` of each item, in the items' order. What a dead worker had is done again.
 
-        `work` goes to each worker once. An item is taken only when a thread is free for it.
+        `work` goes to each worker once. An item is taken only when a worker has room for it.
         Once `interrupted()` holds, `worker.stop_signal()` is set in the tasks.
         """
         shared, waiting = self.share(lambda: work), enumerate(items)
+        count = len(items) if isinstance(items, Sized) else 0
         running: dict[Future[Any], str] = {}
         calls: dict[int, Future[Any]] = {}
-        told = False
+        turn, told = 0, False
         try:
-            for turn in itertools.count():
-                while True:
-                    running = {
-                        call: address for call, address in running.items() if not call.done()
-                    }
-                    for address, (index, item) in zip(self._free(running), waiting, strict=False):
-                        calls[index] = call = self._start(shared, item, address)
-                        running[call] = address
-                    if not told and (told := interrupted()):
-                        self._link.on_all("stop", self._name)
-                    if turn not in calls:
-                        return
-                    if calls[turn].done():
-                        break
-                    if not wait(running, _TICK_SECONDS, FIRST_COMPLETED).done:
-                        self._link.find_workers()
-                yield self._result(calls.pop(turn))
+            while True:
+                running = {call: address for call, address in running.items() if not call.done()}
+                # A task in reserve hides the way there and back, but near the end it may be stuck.
+                depth = 2 if count - turn - len(calls) > 2 * self.threads else 1
+                for address, (index, item) in zip(
+                    self._free(running, depth), waiting, strict=False
+                ):
+                    calls[index] = call = self._start(shared, item, address)
+                    running[call] = address
+                if not told and (told := interrupted()):
+                    self._link.on_all("stop", self._name)
+                if not calls:
+                    return
+                if calls[turn].done():
+                    yield self._result(calls.pop(turn))
+                    turn += 1
+                else:
+                    wait(running, _TICK_SECONDS, FIRST_COMPLETED)
+                    self._link.find_workers()
         finally:
             self.release(shared)
             for call in calls.values():
@@ -115,12 +118,13 @@ class Cluster:
         with suppress(TrdslError):
             self._link.on_all("forget", self._name)
 
-    def _free(self, running: dict[Future[Any], str]) -> list[str]:
-        """A worker's address for each free thread, dealt in turns.
+    def _free(self, running: dict[Future[Any], str], depth: int) -> list[str]:
+        """A worker's address for each task that it has room for, dealt in turns.
 
         Left to itself, Dask would keep the tasks on the one worker that has the recipes.
         """
-        free = Counter(self._link.workers) - Counter(running.values())
+        free = Counter({address: depth * count for address, count in self._link.workers.items()})
+        free -= Counter(running.values())
         turns = sorted((turn, address) for address in free for turn in range(free[address]))
         return [address for _, address in turns]
 

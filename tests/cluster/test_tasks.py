@@ -1,0 +1,59 @@
+import logging
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+import trdsl
+from trdsl.cluster import worker
+from trdsl.cluster.connection import connected
+
+
+@pytest.fixture
+def cluster(client):
+    with connected(client) as cluster:
+        yield cluster
+
+
+def test_results_keep_the_order_of_the_items_and_both_workers_work(cluster):
+    def square(number):
+        time.sleep(0.1 * (number == 0))
+        return number**2, os.getpid()
+
+    squares, processes = zip(*cluster.map(square, range(12)), strict=True)
+    assert squares == tuple(number**2 for number in range(12))
+    assert len({*processes} - {os.getpid()}) == 2
+    assert list(cluster.map(square, [])) == []
+
+
+def test_each_worker_makes_a_shared_value_once(cluster):
+    shared = cluster.share(lambda: (os.getpid(), time.monotonic_ns()))
+    values = [value for _ in range(2) for value in cluster.map(lambda _: shared.get(), range(4))]
+    assert len({*values}) == len({process for process, _ in values}) == 2
+
+
+def test_a_rule_error_reads_as_it_does_here(cluster):
+    with pytest.raises(trdsl.RuleError) as here:
+        trdsl.parse("A[t] -> B[t+")
+    with pytest.raises(trdsl.RuleError) as there:
+        list(cluster.map(trdsl.parse, ["A[t] -> B[t]", "A[t] -> B[t+", "->"]))
+    assert str(there.value) == str(here.value)
+
+
+def test_a_notice_comes_once(cluster, caplog):
+    list(cluster.map(lambda number: trdsl.notices.warning(f"odd is {number % 2}"), range(6)))
+    assert caplog.record_tuples == [("trdsl", logging.WARNING, f"odd is {n}") for n in (0, 1)]
+
+
+def test_tasks_hear_of_an_interruption(cluster):
+    heard = cluster.map(lambda _: worker.stop_signal().wait(60), range(3), lambda: True)
+    assert list(heard) == [True] * 3
+
+
+def test_a_job_leaves_nothing_on_the_workers(client):
+    with connected(client) as cluster:
+        shared = cluster.share(Path.cwd)
+        list(cluster.map(lambda _: shared.get(), range(4)))
+        assert all(client.run(lambda: len(worker._jobs)).values())
+    assert not any(client.run(lambda: len(worker._jobs)).values())
