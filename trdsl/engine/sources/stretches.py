@@ -2,15 +2,14 @@
 
 import functools
 
-import attrs
 import numpy as np
 
-from trdsl.arrays import Floats
+from trdsl.arrays import Floats, Ids, Ints, MutableIds, MutableInts
 from trdsl.data.dataset import Dataset
 from trdsl.data.records import ONGOING, Records
 from trdsl.data.rescale import StepClock
 from trdsl.engine.activity import stretches
-from trdsl.engine.search import seek
+from trdsl.jit import kernel
 
 
 def all_of(data: Dataset, *sources: Records) -> Records:
@@ -18,16 +17,33 @@ def all_of(data: Dataset, *sources: Records) -> Records:
 
 
 def _overlaps(a: Records, b: Records) -> Records:
-    """Where two sources' stretches meet. Each overlap begins where one starts inside the other."""
+    room = len(a) + len(b)
+    entity, (start, end) = np.empty(room, np.int32), np.empty((2, room), np.int64)
+    count = _meet(a.entity, a.start, a.ends, b.entity, b.start, b.ends, entity, start, end)
+    return Records(a.entity_count, entity[:count].copy(), start[:count].copy(), end[:count].copy())
 
-    def starting_inside(inner: Records, outer: Records, ties: bool) -> Records:
-        around = seek(outer, inner.entity, inner.start, int(ties)) - 1
-        inside = np.flatnonzero(around >= outer.offsets[inner.entity])
-        end = np.minimum(inner.ends[inside], outer.ends[around[inside]])
-        found = attrs.evolve(inner.take(inside), end=end)
-        return found.take(found.start < end)
 
-    return Records.merged([starting_inside(a, b, ties=True), starting_inside(b, a, ties=False)])
+@kernel
+def _meet(
+    a_entity: Ids,
+    a_start: Ints,
+    a_end: Ints,
+    b_entity: Ids,
+    b_start: Ints,
+    b_end: Ints,
+    entity: MutableIds,
+    start: MutableInts,
+    end: MutableInts,
+) -> int:
+    """Where two sources' stretches meet. Of the two at hand, the one that ends first is done."""
+    a = b = count = 0
+    while a < len(a_start) and b < len(b_start):
+        entity[count], same = a_entity[a], a_entity[a] == b_entity[b]
+        start[count], end[count] = max(a_start[a], b_start[b]), min(a_end[a], b_end[b])
+        count += same & (start[count] < end[count])
+        a_is_done = (a_entity[a] < b_entity[b]) | (same & (a_end[a] < b_end[b]))
+        a, b = a + a_is_done, b + 1 - a_is_done
+    return count
 
 
 def state(
@@ -60,6 +76,6 @@ def held_samples(data: Dataset, series: Records) -> tuple[Records, Floats]:
             [following.take(following.start <= data.last[series.entity]), series]
         )
     last = np.ones(len(series), bool)
-    last[:-1] = (np.diff(series.start) != 0) | (np.diff(series.entity) != 0)
-    held = series.take(last)
+    last[:-1] = (series.start[1:] != series.start[:-1]) | (series.entity[1:] != series.entity[:-1])
+    held = series if last.all() else series.take(last)
     return held, np.full(len(held), np.nan) if held.value is None else held.value
