@@ -4,6 +4,10 @@ import math
 from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from trdsl.engine.timeline import Timeline
 
 _CLOCK_SECONDS = (1, 5, 10, 15, 30, 60, 300, 600, 900, 1800, 3600, 10800, 21600, 43200, 86400)
 _DAYS = (7, 30)
@@ -26,6 +30,27 @@ def roundest_time(low: int, high: int, near: int, steps: Iterable[int]) -> int:
         if first <= last:
             return step * min(max((2 * near + step) // (2 * step), first), last)
     return near
+
+
+class Lengths:
+    """Round lengths of time, in the ticks of a timeline. `steps` has them all, longest first."""
+
+    def __init__(self, timeline: "Timeline") -> None:
+        self._timeline, seconds = timeline, timeline.tick_seconds
+        self.steps = round_steps(seconds or timeline.data.clock.tick, bool(seconds))
+
+    def between(self, low: int, high: int, near: int | None = None) -> int:
+        """Of several that are as round, the nearest to `near`, or else the least."""
+        return roundest_time(low, high, low if near is None else near, self.steps)
+
+    def near(self, ticks: int) -> int:
+        return self.between(ticks - ticks // 8, ticks + ticks // 8, ticks)
+
+    def above(self, ticks: int) -> int:
+        return self.between(ticks, ticks + ticks // 4)
+
+    def text(self, ticks: int) -> str:
+        return str(self._timeline.amount(ticks)) if ticks else "0"
 
 
 def roundest_number(low: float, high: float, near: float) -> float:
