@@ -1,5 +1,6 @@
 """Pairing an antecedent with each consequent, under the shifts that suit the two best."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -7,12 +8,13 @@ import attrs
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Floats, Ints
+from trdsl.arrays import Floats, Ints, MutableFloats, MutableInts
 from trdsl.data.records import ONGOING
+from trdsl.engine.sources.stretches import all_of
+from trdsl.mining.rounding import Lengths
 from trdsl.mining.search import BY_CHANCE, Search
 from trdsl_abstraction.interest import Interest
-from trdsl_abstraction.lengths import Lengths
-from trdsl_abstraction.precedes import Pairs, Shifts, heads_within
+from trdsl_abstraction.precedes import Heads, Pairs, Shifts
 
 if TYPE_CHECKING:
     from trdsl_abstraction.options import Abstraction
@@ -25,14 +27,7 @@ _HORIZON = 8
 _LEAST_EVIDENCE = 9.0
 
 
-@attrs.frozen(eq=False)
-class Antecedent:
-    members: tuple[Interest, ...]
-    episodes: trdsl.Records
-
-    @property
-    def subjects(self) -> frozenset[str]:
-        return frozenset().union(*(member.subjects for member in self.members))
+Antecedent = tuple[Interest, ...]
 
 
 @attrs.frozen(eq=False)
@@ -43,23 +38,30 @@ class Candidate:
     head: Interest
     shifts: Shifts
     evidence: float
-    # The heads that it explains, for each episode of its body.
+    # The heads that it explains, and those that the steady rate gives, for each body episode.
     share: float
+    chance: float
 
-    def pairs(self) -> Pairs:
-        return Pairs.of(self.body.episodes, self.head.episodes, self.shifts)
 
-    def heads(self) -> Ints:
-        """The head's episodes that it explains."""
-        first = self.pairs().first
-        return first[first >= 0]
+def subjects_of(body: Antecedent) -> frozenset[str]:
+    return frozenset().union(*(member.subjects for member in body))
+
+
+def episodes_of(body: Antecedent, data: trdsl.Dataset) -> trdsl.Records:
+    """They are quick to make again, and too many to keep."""
+    return all_of(data, *(member.episodes for member in body)) if body[1:] else body[0].episodes
 
 
 class Pairing:
     def __init__(self, miner: "Abstraction", interests: Sequence[Interest], search: Search) -> None:
-        self._search, self._lengths = search, Lengths(search)
+        self._search, self.lengths = search, Lengths(search.timeline)
         targets, data = search.options.target, search.timeline.data
         self._heads = [each for each in interests if not targets or each.made_of & {*targets}]
+        self._episodes = Heads([head.episodes for head in self._heads])
+        self._about: dict[str, list[int]] = {}
+        for place, head in enumerate(self._heads):
+            for subject in head.subjects:
+                self._about.setdefault(subject, []).append(place)
         self._observed = max(float((data.last - data.first).sum(dtype=np.float64)), 1)
         left, gap, right = (
             None if (given := getattr(miner, key)) is None else search.ticks(key, given)
@@ -70,46 +72,45 @@ class Pairing:
         # A shorter left shift than the samples' spacing would only reward sharing a clock.
         self._least_left = min(max((each.spacing for each in interests), default=0), horizon)
         halves = (max(horizon >> rung, self._least_left) for rung in range(1, _RUNGS))
-        rungs = [min(self._lengths.near(half), horizon) for half in halves]
+        rungs = [min(self.lengths.near(half), horizon) for half in halves]
         self._lefts: Ints = np.unique([horizon, *rungs] if left is None else [left])
         self._gaps: Ints = np.unique([0, horizon, *rungs] if gap is None else [gap])
         self._right = search.timeline.reach if right is None else right
 
-    def candidates(self, body: Antecedent) -> list[Candidate]:
-        heads = [head for head in self._heads if not head.subjects & body.subjects]
-        ended = body.episodes.take(body.episodes.ends != ONGOING)
-        if not heads or not len(ended):
+    def candidates(self, body: Antecedent, episodes: trdsl.Records) -> list[Candidate]:
+        allowed = np.ones(len(self._heads), bool)
+        for subject in subjects_of(body):
+            allowed[self._about.get(subject, [])] = False
+        heads, ended = np.flatnonzero(allowed), episodes.take(episodes.ends != ONGOING)
+        if not len(heads) or not len(ended):
             return []
-        hits = heads_within(
-            ended, [h.episodes for h in heads], self._lefts, self._gaps, self._right
-        )
-        rates = np.array([len(head.episodes) for head in heads]) / self._observed
-        chance = -np.expm1(-rates[:, None, None] * self._windows(ended))
-        evidence = _evidence(hits, len(ended), chance).reshape(len(heads), -1)
+        hits = self._episodes.preceded(ended, heads, self._lefts, self._gaps, self._right)
+        hits, windows = hits.reshape(len(heads), -1), self._windows(ended).ravel()
+        rates = self._episodes.sizes[heads] / self._observed
+        cells, evidence = np.empty(len(heads), np.int64), np.empty(len(heads))
+        _strongest(hits.ravel(), len(self._gaps), len(ended), rates, windows, cells, evidence)
         # A gap longer than the left shift allows nothing more.
         distinct = np.count_nonzero(self._gaps <= self._lefts[:, None])
         self._search.tried(len(heads) * max(int(distinct), len(self._lefts)))
+        strong = evidence >= (0 if self._search.options.all else _LEAST_EVIDENCE)
+        self._search.removed(BY_CHANCE, len(heads) - int(strong.sum()))
         found = []
-        for head, scores, counts in zip(heads, evidence, hits, strict=True):
-            best = int(scores.argmax()) if scores.any() else counts.size - 1
-            if not self._search.options.all and scores[best] < _LEAST_EVIDENCE:
-                self._search.removed(BY_CHANCE)
-            elif counts.flat[best]:
-                row, column = divmod(best, len(self._gaps))
-                shifts = Shifts(int(self._lefts[row]), int(self._gaps[column]), self._right)
-                share = counts.flat[best] / len(ended)
-                found.append(Candidate(body, head, shifts, float(scores[best]), share))
+        for at in np.flatnonzero(strong & (hits[:, -1] > 0)).tolist():
+            row, column = divmod(cell := cells[at], len(self._gaps))
+            shifts = Shifts(int(self._lefts[row]), int(self._gaps[column]), self._right)
+            chance = -math.expm1(-rates[at] * windows[cell])
+            figures = evidence[at], hits[at, cell] / len(ended), chance
+            found.append(Candidate(body, self._heads[heads[at]], shifts, *map(float, figures)))
         return found
 
-    def tightened(self, candidate: Candidate) -> Candidate:
+    def tightened(self, pairs: Pairs, tried: Shifts) -> Shifts:
         """Each shift that the user left open becomes a round one that just covers the hits."""
-        floors = self._least_left, 0, 0
-        each = zip(candidate.pairs().shifts(), floors, candidate.shifts, self._given, strict=True)
+        each = zip(pairs.shifts(), (self._least_left, 0, 0), tried, self._given, strict=True)
         shifts = (
-            min(self._lengths.above(int(seen.max(initial=low))), tried) if given is None else given
-            for seen, low, tried, given in each
+            min(self.lengths.above(int(seen.max(initial=low))), most) if given is None else given
+            for seen, low, most, given in each
         )
-        return attrs.evolve(candidate, shifts=Shifts(*shifts))
+        return Shifts(*shifts)
 
     def _windows(self, body: trdsl.Records) -> Floats:
         """For each left shift and gap, the mean time in which a head may start."""
@@ -127,13 +128,34 @@ class Pairing:
         between = self._observed / max(len(durations), 1)
         typical = max(float(np.median(durations)) if len(durations) else 0, between, 1)
         longest = max(int((data.last - data.first).max()) // 2, 1)
-        horizon = self._lengths.above(min(int(_HORIZON * typical), longest))
-        search.chose(horizon=self._lengths.text(horizon))
+        horizon = self.lengths.above(min(int(_HORIZON * typical), longest))
+        search.chose(horizon=self.lengths.text(horizon))
         return horizon
 
 
-def _evidence(hits: Ints, episodes: int, chance: Floats) -> Floats:
-    """The binomial log-likelihood ratio, where the hits are more than chance gives."""
-    share, chance = (np.clip(x, 1e-12, 1 - 1e-12) for x in (hits / episodes, chance))
-    ratio = share * np.log(share / chance) + (1 - share) * np.log((1 - share) / (1 - chance))
-    return np.where(share > chance, episodes * ratio, 0)
+@trdsl.kernel
+def _strongest(
+    hits: Ints,
+    width: int,
+    episodes: int,
+    rates: Floats,
+    windows: Floats,
+    cells: MutableInts,
+    evidence: MutableFloats,
+) -> None:
+    """For each head, the window with the best binomial log-likelihood ratio, or else the widest."""
+    for head, rate in enumerate(rates):
+        own = hits[head * len(windows) :]
+        cells[head], evidence[head] = len(windows) - 1, 0
+        for cell, window in enumerate(windows):
+            # A wider window with no more hits can only do worse.
+            narrower = own[cell - 1] if cell % width else 0
+            if own[cell] == max(narrower, own[cell - width] if cell >= width else 0):
+                continue
+            share = min(own[cell] / episodes, 1 - 1e-12)
+            chance = max(-math.expm1(-rate * window), 1e-12)
+            if share > chance:
+                misses = (1 - share) * math.log((1 - share) / (1 - chance))
+                ratio = episodes * (share * math.log(share / chance) + misses)
+                if ratio > evidence[head]:
+                    cells[head], evidence[head] = cell, ratio

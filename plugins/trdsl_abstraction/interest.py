@@ -1,25 +1,28 @@
 """The abstractions of interest: the user's own, or six for each series."""
 
+import functools
 import itertools
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
 import numpy as np
 
 import trdsl
 from trdsl import Search
-from trdsl.arrays import Floats
+from trdsl.arrays import Floats, Ints
 from trdsl.engine.sources.stretches import held_samples
 from trdsl.language import ast
 from trdsl.language.rules import Let, Preamble
-from trdsl.mining.rounding import roundest_number
-from trdsl_abstraction.lengths import Lengths
+from trdsl.mining.rounding import Lengths, roundest_number
 from trdsl_abstraction.trend import changes
 
 if TYPE_CHECKING:
     from trdsl_abstraction.options import Abstraction
 
+_MOST_ABSTRACTIONS = 2_000
+_SERIES_AT_ONCE = 512
 # By default a trend is measured over this many samples, or an eighth of a short series.
 _SAMPLES = 8
 # A level or a trend stands out once it is this many times the noise.
@@ -41,6 +44,15 @@ class Interest:
     spacing: int
     # Whether it only says that nothing is happening.
     uneventful: bool
+    # How long after a series begins it can first be seen: trends need a window of samples.
+    warm_up: int
+
+
+class _Derived(NamedTuple):
+    series: str
+    lets: tuple[Let, ...]
+    granularity: int
+    min_extent: int
 
 
 def abstractions_of_interest(
@@ -54,23 +66,43 @@ def abstractions_of_interest(
         subjects = {name: _parts(ast.Name(name), preamble) for name in lets}
     else:
         derived = _derived(miner, search)
-        preamble = Preamble(search.unit, lets=tuple(let for _, let in derived))
-        subjects = {let.name.text: {series} for series, let in derived}
+        preamble = Preamble(search.unit, lets=tuple(let for each in derived for let in each.lets))
+        subjects = {let.name.text: {each.series} for each in derived for let in each.lets}
     data = search.timeline.data
     intervals = [*data.events, *(name for name in data.series if data[name].end is not None)]
     subjects |= {name: {name} for name in intervals if name not in subjects}
-    spacings = {name: _spacing(data[name]) for name in data.series if name not in intervals}
+    spacings = functools.cache(lambda name: _spacing(data[name]))
+    sampled = {*data.series} - {*intervals}
 
     def interest(name: ast.Name) -> Interest:
         source = preamble.expanded(name)
         made_of = frozenset(part.text for part in source.walk() if isinstance(part, ast.Name))
-        spacing = max((spacings.get(each, 0) for each in made_of), default=0)
+        spacing = max(map(spacings, made_of & sampled), default=0)
         derived = name.text in preamble.definitions and not miner.abstractions
         uneventful = derived and name.text.rstrip("_").endswith((".steady", ".normal"))
         about = frozenset(subjects[name.text])
-        return Interest(name, about, search.records(source), made_of, spacing, uneventful)
+        warm_up = max(_windows(source, search), default=0) + spacing
+        return Interest(name, about, search.records(source), made_of, spacing, uneventful, warm_up)
 
-    return preamble, [interest(ast.Name(name)) for name in subjects]
+    if len(subjects) > _MOST_ABSTRACTIONS:
+        raise _too_many(f"{len(subjects):,}")
+    if not subjects:
+        raise trdsl.TrdslError("the data has no intervals, and no series that changes")
+    return preamble, search.map(interest, list(map(ast.Name, subjects)), "abstractions")
+
+
+def _too_many(count: str) -> trdsl.TrdslError:
+    return trdsl.TrdslError(
+        f"there are {count} abstractions, and the limit is {_MOST_ABSTRACTIONS:,}; "
+        "name those of interest with --abstractions, or leave series out with --ignore"
+    )
+
+
+def _windows(source: ast.Node, search: Search) -> Iterator[int]:
+    for part in source.walk():
+        match part:
+            case ast.Keyword("over", ast.Number() | ast.Duration() as over):
+                yield search.timeline.offset(over)
 
 
 def _spacing(series: trdsl.Records) -> int:
@@ -103,37 +135,45 @@ def _parts(source: ast.Node, preamble: Preamble) -> set[str]:
     return {name for child in source.children() for name in _parts(child, preamble)}
 
 
-def _derived(miner: "Abstraction", search: Search) -> list[tuple[str, Let]]:
-    data, lengths = search.timeline.data, Lengths(search)
-    names = [n for n in data.series if n not in data.counters and data[n].end is None]
-    lets, chosen = [], []
-    for name in names:
+def _derived(miner: "Abstraction", search: Search) -> list[_Derived]:
+    data, lengths = search.timeline.data, Lengths(search.timeline)
+
+    def of_series(name: str) -> _Derived | None:
         held, values = held_samples(data, data[name])
         same_entity = np.diff(held.entity) == 0
         steps = np.diff(values)[same_entity]
         if not (steps := steps[np.isfinite(steps)]).any():
-            continue
+            return None
         spacing = _spacing(held)
         samples = int(np.clip(len(held) // (len(held) - same_entity.sum()) // 8, 1, _SAMPLES))
         over = _ticks(search, "granularity", miner.granularity, lengths.near(samples * spacing))
         lasting = _ticks(search, "min_extent", miner.min_extent, lengths.near(over // 2))
-        chosen.append((over, lasting))
         noise = 1.05 * float(np.median(np.abs(steps - np.median(steps))))
         calls = _states(values[np.isfinite(values)], noise, trdsl.quote(name))
         # The noise in a least-squares change over so many samples.
         by = _CLEAR * noise * np.sqrt(12 / (over / spacing + 5))
         calls |= _trends(changes(held, values, over)[0], by, trdsl.quote(name), lengths.text(over))
         shape = f"gap={lengths.text(lengths.near(over // 4))}, lasting={lengths.text(lasting)}"
+        lines = [f"{search.unit or ''}"]
         for word, call in calls.items():
             label = f"{name}.{word}"
             while label in data:
                 label += "_"
-            text = f"{search.unit or ''}\nlet {trdsl.quote(label)} = joined({call}, {shape})"
-            lets.append((name, trdsl.parse(text).preamble.lets[0]))
-    for key, ticks in zip(("granularity", "min_extent"), zip(*chosen, strict=True), strict=False):
-        if getattr(miner, key) is None:
-            search.chose(**{key: " or ".join(map(lengths.text, sorted(set(ticks))))})
-    return lets
+            lines.append(f"let {trdsl.quote(label)} = joined({call}, {shape})")
+        return _Derived(name, trdsl.parse("\n".join(lines)).preamble.lets, over, lasting)
+
+    names = [n for n in data.series if n not in data.counters and data[n].end is None]
+    derived: list[_Derived] = []
+    # Thousands of series are refused before they have all been looked at.
+    for first in range(0, len(names), _SERIES_AT_ONCE):
+        if sum(len(each.lets) for each in derived) > _MOST_ABSTRACTIONS:
+            raise _too_many(f"{len(names):,} series with up to six")
+        derived += filter(None, search.map(of_series, names[first:][:_SERIES_AT_ONCE], "series"))
+    for key in ("granularity", "min_extent"):
+        if derived and getattr(miner, key) is None:
+            chosen = sorted({getattr(each, key) for each in derived})
+            search.chose(**{key: " or ".join(map(lengths.text, chosen))})
+    return derived
 
 
 def _ticks(search: Search, option: str, given: ast.Amount | None, otherwise: int) -> int:
@@ -160,12 +200,17 @@ def _level_means(values: Floats, levels: int) -> list[float]:
     shares = (np.clip(values, low, high) - low) / (high - low)
     cell = np.minimum((shares * _CUTS_TRIED).astype(np.int64), _CUTS_TRIED - 1)
     counts, sums = (np.append(0, np.bincount(cell, w).cumsum()) for w in (None, shares))
-    cuts = itertools.combinations(range(1, _CUTS_TRIED), levels - 1)
-    edges = np.array([(0, *inner, _CUTS_TRIED) for inner in cuts])
+    edges = _ways_to_cut(levels)
     count, total = np.diff(counts[edges]), np.diff(sums[edges])
     best = (total**2 / np.maximum(count, 1)).sum(axis=1).argmax()
     filled = count[best] > (_RAREST * len(values) if levels > 2 else 0)
     return list(low + (high - low) * total[best, filled] / count[best, filled])
+
+
+@functools.cache
+def _ways_to_cut(levels: int) -> Ints:
+    cuts = itertools.combinations(range(1, _CUTS_TRIED), levels - 1)
+    return np.array([(0, *inner, _CUTS_TRIED) for inner in cuts])
 
 
 def _trends(change: Floats, noise: float, series: str, over: str) -> dict[str, str]:

@@ -35,6 +35,11 @@ class Pairs(NamedTuple):
         _preceded(*arrays, *shifts, first, longest)
         return cls(body, head, first, longest)
 
+    @property
+    def heads(self) -> Ints:
+        """The head's episodes that the body explains."""
+        return self.first[self.first >= 0]
+
     def shifts(self) -> tuple[Ints, Ints, Ints]:
         """The left shift, gap and right shift of each hit."""
         hit = self.first >= 0
@@ -56,21 +61,46 @@ class Pairs(NamedTuple):
         return Fraction(sum(spanned.tolist()), max(sum(observed.tolist()), 1))
 
 
-def heads_within(
-    body: trdsl.Records, heads: Sequence[trdsl.Records], lefts: Ints, gaps: Ints, right: int
-) -> Ints:
-    """How many of each head's episodes the body precedes, for each left shift and each gap.
+class Heads:
+    """The episodes of many abstractions, end to end."""
 
-    Counting the heads keeps a body from gaining by falling into many pieces.
-    """
-    counts = np.zeros((len(heads), len(lefts) * len(gaps)), np.int64)
-    first, longest = np.empty((2, len(body)), np.int64)
-    widest = int(lefts[-1]), int(gaps[-1]), right
-    for head, row in zip(heads, counts, strict=True):
-        arrays = body.entity, body.start, body.ends, head.entity, head.start, head.ends
-        _preceded(*arrays, *widest, first, longest)
-        _tally(body.start, body.ends, head.start, first, lefts, gaps, row)
-    return counts.reshape(-1, len(lefts), len(gaps)).cumsum(axis=1).cumsum(axis=2)
+    def __init__(self, episodes: Sequence[trdsl.Records]) -> None:
+        self.sizes: Ints = np.array([len(each) for each in episodes], np.int64)
+        columns = ((e.entity, e.start, e.ends) for e in (trdsl.Records.empty(0), *episodes))
+        self._arrays = [np.concatenate(column) for column in zip(*columns, strict=True)]
+        self._bounds = np.append(0, self.sizes.cumsum())
+
+    def preceded(
+        self, body: trdsl.Records, heads: Ints, lefts: Ints, gaps: Ints, right: int
+    ) -> Ints:
+        """How many episodes of each of those heads the body precedes, for each left shift and gap.
+
+        Counting the heads keeps a body from gaining by falling into many pieces.
+        """
+        counts = np.zeros((len(heads), len(lefts), len(gaps)), np.int64)
+        arrays = body.entity, body.start, body.ends, *self._arrays
+        _tally(*arrays, self._bounds, heads, lefts, gaps, right, counts.reshape(-1))
+        return counts
+
+
+@trdsl.helper
+def _next_preceded(
+    entity: int,
+    end: int,
+    latest: int,
+    right: int,
+    head_entity: Ids,
+    head_start: Ints,
+    head_end: Ints,
+    at: int,
+    stop: int,
+) -> int:
+    """The first head from `at` on that starts by `latest` and ends soon after `end`, or -1."""
+    while at < stop and head_entity[at] == entity and head_start[at] <= latest:
+        if end <= head_end[at] <= end + right:
+            return at
+        at += 1
+    return -1
 
 
 @trdsl.kernel
@@ -87,34 +117,58 @@ def _preceded(
     first: MutableInts,
     longest: MutableInts,
 ) -> None:
-    low = 0
+    low, stop = 0, len(head_start)
     for i in range(len(start)):
         first[i] = longest[i] = -1
-        while low < len(head_start) and (head_entity[low], head_start[low]) < (entity[i], start[i]):
+        while low < stop and (head_entity[low], head_start[low]) < (entity[i], start[i]):
             low += 1
         if end[i] == ONGOING:
             continue
-        for at in range(low, len(head_start)):
-            if head_entity[at] != entity[i] or head_start[at] > min(start[i] + left, end[i] + gap):
-                break
-            if end[i] <= head_end[at] <= end[i] + right:
-                if first[i] < 0:
-                    first[i] = longest[i] = at
-                if head_end[at] > head_end[longest[i]]:
-                    longest[i] = at
+        latest = min(start[i] + left, end[i] + gap)
+        known = entity[i], end[i], latest, right, head_entity, head_start, head_end
+        at = first[i] = longest[i] = _next_preceded(*known, low, stop)
+        while at >= 0:
+            if head_end[at] > head_end[longest[i]]:
+                longest[i] = at
+            at = _next_preceded(*known, at + 1, stop)
 
 
 @trdsl.kernel
 def _tally(
-    start: Ints, end: Ints, head_start: Ints, first: Ints, lefts: Ints, gaps: Ints, out: MutableInts
+    entity: Ids,
+    start: Ints,
+    end: Ints,
+    head_entity: Ids,
+    head_start: Ints,
+    head_end: Ints,
+    bounds: Ints,
+    heads: Ints,
+    lefts: Ints,
+    gaps: Ints,
+    right: int,
+    counts: MutableInts,
 ) -> None:
-    """Counts each head, with its last body, under the least left shift and gap that allow it."""
-    counted = -1
-    for i in range(len(first) - 1, -1, -1):
-        if first[i] >= 0 and first[i] != counted:
-            row, column, counted = 0, 0, first[i]
-            while lefts[row] < head_start[first[i]] - start[i]:
-                row += 1
-            while gaps[column] < head_start[first[i]] - end[i]:
-                column += 1
-            out[row * len(gaps) + column] += 1
+    """Counts each head, with its last body, under the shifts that allow it. Bodies have ended."""
+    width, size = len(gaps), len(lefts) * len(gaps)
+    for place, head in enumerate(heads):
+        base, low, stop, counted = place * size, bounds[head + 1], bounds[head + 1], -1
+        for i in range(len(start) - 1, -1, -1):
+            own = entity[i], start[i]
+            while low > bounds[head] and (head_entity[low - 1], head_start[low - 1]) >= own:
+                low -= 1
+            latest = min(start[i] + lefts[-1], end[i] + gaps[-1])
+            at = _next_preceded(
+                entity[i], end[i], latest, right, head_entity, head_start, head_end, low, stop
+            )
+            if at >= 0 and at != counted:
+                cell, counted = base, at
+                for left in lefts:
+                    cell += width * (left < head_start[at] - start[i])
+                for gap in gaps:
+                    cell += gap < head_start[at] - end[i]
+                counts[cell] += 1
+        for row in range(base, base + size, width):
+            for cell in range(row + 1, row + width):
+                counts[cell] += counts[cell - 1]
+        for cell in range(base + width, base + size):
+            counts[cell] += counts[cell - width]

@@ -9,7 +9,7 @@ import pytest
 import trdsl
 from tests.abstraction.planted import series
 from trdsl.testing import check_miner
-from trdsl_abstraction.precedes import heads_within
+from trdsl_abstraction.precedes import Heads
 
 INTEREST = """
 let high = joined(state(A, min=5), gap=2, lasting=5)
@@ -119,6 +119,12 @@ def test_every_rule_and_its_measures_equal_a_brute_force_count(seed):
     assert found == expected
 
 
+def test_states_that_are_under_way_when_entities_begin_do_not_precede_each_other():
+    table = series(240, planted=False).drop("B", "D")
+    table = table.with_columns(entity=pl.col("time") // 300, time=pl.col("time") % 300)
+    assert not trdsl.mine("abstraction", trdsl.load(table), max_size=1)
+
+
 def test_heads_are_counted_for_each_pair_of_shifts():
     table, lefts, gaps = random_intervals(0), np.array([2, 5, 12]), np.array([0, 3, 12])
     expected = np.zeros((3, 3), int)
@@ -132,7 +138,8 @@ def test_heads_are_counted_for_each_pair_of_shifts():
     data = trdsl.load(table)
     body = trdsl.Evaluator(data).verdicts("all(A, B)[t] -> C[t]").anchors
     assert expected.min() < expected.max()
-    assert heads_within(body, [data["C"]], lefts, gaps, 30)[0].tolist() == expected.tolist()
+    [counts] = Heads([data["A"], data["C"]]).preceded(body, np.array([1]), lefts, gaps, 30)
+    assert counts.tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize(
