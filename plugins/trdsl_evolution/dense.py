@@ -1,7 +1,6 @@
 """The first phase: the dense base cubes of every evolution space, bottom up."""
 
 import functools
-import threading
 from collections.abc import Callable, Iterator, Sequence
 
 import attrs
@@ -9,6 +8,7 @@ import numpy as np
 
 import trdsl
 from trdsl.arrays import Flags, Ids, Ints, MutableIds, MutableInts
+from trdsl.mining.limit import Limit
 from trdsl_evolution.options import MOST_LENGTH
 from trdsl_evolution.space import Space
 from trdsl_evolution.tracks import Codes, Track
@@ -17,6 +17,7 @@ WITNESSES = 16
 MOST_CUBES = 2_000_000
 MOST_SPACES = 100_000
 _MOST_COUNTERS = 50_000_000
+_ADVICE = "raise --density, or lower --length or --attributes"
 
 
 @trdsl.kernel
@@ -81,8 +82,8 @@ class _Sorted:
     def split(self, track: Track, step: int, keep: int | Ints) -> "_Sorted":
         """Cut each cube along one more dimension. `keep` lists parts, or is their least count."""
         slots, codes = len(track.bins) + 1, track.codes[step:]
-        if len(self.counts) * slots > _MOST_COUNTERS:
-            raise _too_many(f"{_MOST_COUNTERS // slots:,} dense cubes in one space")
+        if len(self.counts) > (most := _MOST_COUNTERS // slots):
+            limit(most, f"{most:,} dense cubes in one space").spend(len(self.counts))
         counts = np.zeros(len(self.counts) * slots, np.int64)
         _tally(self.rows, self.cube, codes, slots, counts)
         counts[::slots] = 0
@@ -116,26 +117,25 @@ class DenseCubes:
     ) -> None:
         self._tracks, self._least, self._snapshots = tracks, least, snapshots
         self._may_join, self._search = may_join, search
-        self._size, self._lock = 0, threading.Lock()
+        self._room = _room()
         self._complete = functools.lru_cache(maxsize=16)(_complete)
         self._remaining = functools.cache(self._count_remaining)
         self._history_counts: dict[tuple[frozenset[bytes], int], int] = {}
-        self.spaces: dict[Space, Cubes] = {}
-        if tracks:
-            self._all = _Sorted.of(np.arange(len(tracks[0].codes) - MOST_LENGTH, dtype=np.int32))
-            self.spaces.update(search.each(self._starting_with, tracks, "finding dense cubes"))
-            del self._all
+        self.spaces = dict(search.each(self._starting_with, tracks, "finding dense cubes"))
+        _room().spend(sum(map(_size, self.spaces.values())))
 
     def _starting_with(self, track: Track) -> list[tuple[Space, Cubes]]:
-        return list(self._above((track,), self._all))
+        every = np.arange(len(track.codes) - MOST_LENGTH, dtype=np.int32)
+        return list(self._above((track,), _Sorted.of(every)))
 
     def _above(self, tracks: tuple[Track, ...], below: _Sorted) -> Iterator[tuple[Space, Cubes]]:
         """The spaces of these tracks at each length, and then those with further tracks."""
         first = below.split(tracks[-1], 0, self._least)
+        del below
         space, longer = Space(tracks, 1), first
         while len(longer.rows) and space.snapshots <= self._snapshots:
-            self._count(len(longer.counts))
-            yield space, longer.cubes()
+            self._room.spend(_size(cubes := longer.cubes()))
+            yield space, cubes
             if space.snapshots < self._snapshots:
                 for track in tracks:
                     longer = longer.split(track, space.length, self._least)
@@ -145,12 +145,6 @@ class DenseCubes:
             for track in self._tracks[self._tracks.index(tracks[-1]) + 1 :]:
                 if self._may_join((*tracks, track)) and not self._search.stopped:
                     yield from self._above((*tracks, track), first)
-
-    def _count(self, cubes: int) -> None:
-        with self._lock:
-            self._size += max(cubes, MOST_CUBES // MOST_SPACES)
-        if self._size > MOST_CUBES:
-            raise _too_many(f"{MOST_CUBES:,} dense cubes, or {MOST_SPACES:,} spaces that have one")
 
     def histories(self, space: Space) -> Flags:
         """The rows that start a history with no gap in any of the space's tracks."""
@@ -191,8 +185,13 @@ def _complete(gaps: frozenset[bytes], length: int) -> Flags:
     return functools.reduce(np.logical_and, (known[step : step + size] for step in range(length)))
 
 
-def _too_many(limit: str) -> trdsl.TrdslError:
-    return trdsl.TrdslError(
-        f"the search passed its limit of {limit}; "
-        "raise --density, or lower --length or --attributes"
-    )
+def limit(most: int, what: str, advice: str = _ADVICE) -> Limit:
+    return Limit(most, f"the search passed its limit of {what}; {advice}")
+
+
+def _room() -> Limit:
+    return limit(MOST_CUBES, f"{MOST_CUBES:,} dense cubes, or {MOST_SPACES:,} spaces that have one")
+
+
+def _size(cubes: Cubes) -> int:
+    return max(len(cubes.counts), MOST_CUBES // MOST_SPACES)

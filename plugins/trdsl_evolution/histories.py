@@ -22,15 +22,18 @@ def _keep(rows: MutableIds, codes: Codes, low: int, high: int) -> int:
 def following(ranges: Sequence[Range], about: float = 1) -> Ids:
     """The first rows of the histories in all the ranges, or `about` that share of them."""
 
-    def rows_in(part: Range) -> Ids:
-        order, starts = part.track.rows_by_bin, part.track.starts
-        return order[starts[part.low] : starts[part.high + 1]]
+    def extent(part: Range) -> range:
+        return range(*part.track.starts[[part.low, part.high + 1]].tolist())
 
-    narrowest, *rest = sorted(ranges, key=lambda part: len(rows_in(part)))
-    rows = rows_in(narrowest)[:: max(int(1 / about), 1)] - np.int32(narrowest.step)
-    rows = rows[rows >= 0]
-    for part in rest:
-        rows = rows[: _keep(rows, part.codes, part.low, part.high)]
+    (within, narrowest), *rest = sorted(((extent(r), r) for r in ranges), key=lambda e: len(e[0]))
+    rows = narrowest.track.rows_by_bin[within.start : within.stop : max(int(1 / about), 1)]
+    rows = rows - np.int32(narrowest.step)
+    rows = rows[rows >= 0] if narrowest.step else rows
+    known = {(narrowest.step, narrowest.track.gaps)}
+    for _, part in rest:
+        if not (part.is_whole and (part.step, part.track.gaps) in known):
+            rows = rows[: _keep(rows, part.codes, part.low, part.high)]
+            known.add((part.step, part.track.gaps))
     return rows
 
 

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Flags, Floats, Ids, Ints
+from trdsl.arrays import Flags, Floats, Ids, Ints, MutableFlags, MutableIds
 from trdsl_evolution.options import MOST_BINS
 
 
@@ -36,7 +36,9 @@ class Panel:
     snapshot: Ids
     filled: Flags
     # For an attribute that lacks some rows, which of the filled ones it has.
-    _present: dict[Attribute, Flags]
+    _present: dict[Attribute, Ints]
+    # One copy of each `Track.gaps`.
+    gaps: dict[bytes, bytes] = attrs.field(factory=dict)
 
     @classmethod
     def of(cls, data: trdsl.Dataset) -> "Panel":
@@ -51,9 +53,10 @@ class Panel:
         keys = _keys(attributes[0], data)
         others = {a: _keys(a, data) for a in attributes if not _same_rows(a, attributes[0])}
         if others:
-            others |= {a: keys for a in attributes if a not in others}
-            keys = np.unique(np.concatenate(list(others.values())))
-        present = {a: np.isin(keys, own, assume_unique=True) for a, own in others.items()}
+            first, keys = keys, np.sort(np.concatenate([keys, *others.values()]))
+            keys = keys[np.diff(keys, prepend=-1) > 0]
+            others |= {a: first for a in attributes if a not in others}
+        present = {a: keys.searchsorted(own) for a, own in others.items()}
         ends_run = np.append(np.diff(keys) > 1, True)
         if ends_run.all():
             raise trdsl.TrdslError(
@@ -65,10 +68,9 @@ class Panel:
                 f"{broken:,} of {len(keys):,} rows come just before a gap, which no history spans; "
                 "if objects are observed at different times, keep only the times that they share"
             )
-        keys = np.repeat(keys, 1 + ends_run)
-        owner, snapshot = (part.astype(np.int32) for part in np.divmod(keys, snapshots + 1))
-        filled = np.append(True, keys[1:] != keys[:-1])
-        owner = np.cumsum(np.diff(owner, prepend=owner[:1]) > 0, dtype=np.int32)
+        rows = len(keys) + np.count_nonzero(ends_run)
+        (owner, snapshot), filled = np.empty((2, rows), np.int32), np.empty(rows, bool)
+        _lay_out(keys, snapshots + 1, owner, snapshot, filled)
         return cls(attributes, int(owner[-1]) + 1, snapshots, owner, snapshot, filled, present)
 
     def __len__(self) -> int:
@@ -81,13 +83,26 @@ class Panel:
 
     def values(self, attribute: Attribute) -> Floats:
         """By row, with NaN for a gap."""
-        rows = self.filled
+        known = attribute.records.value
         if attribute in self._present:
-            rows = rows.copy()
-            rows[self.filled] = self._present[attribute]
+            known = np.full(self.size, np.nan)
+            known[self._present[attribute]] = attribute.records.value
         values = np.full(len(self), np.nan)
-        values[rows] = attribute.records.value
+        values[self.filled] = known
         return values
+
+
+@trdsl.kernel
+def _lay_out(
+    keys: Ints, stride: int, owner: MutableIds, snapshot: MutableIds, filled: MutableFlags
+) -> None:
+    row, number, first = 0, -1, -stride
+    for i in range(len(keys)):
+        if keys[i] - first >= stride:
+            number, first = number + 1, keys[i] // stride * stride
+        for copy in range(1 if i + 1 < len(keys) and keys[i + 1] == keys[i] + 1 else 2):
+            owner[row], snapshot[row], filled[row] = number, keys[i] - first, copy == 0
+            row += 1
 
 
 def _attributes(data: trdsl.Dataset) -> Iterator[Attribute]:
@@ -115,7 +130,9 @@ def _attributes(data: trdsl.Dataset) -> Iterator[Attribute]:
 
 def _same_rows(one: Attribute, other: Attribute) -> bool:
     a, b = one.records, other.records
-    return np.array_equal(a.entity, b.entity) and np.array_equal(a.start, b.start)
+    return all(
+        x is y or np.array_equal(x, y) for x, y in ((a.entity, b.entity), (a.start, b.start))
+    )
 
 
 def _keys(attribute: Attribute, data: trdsl.Dataset) -> Ints:

@@ -8,18 +8,20 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-import trdsl
 from trdsl.arrays import Ids, Ints
 from trdsl_evolution import boxes
 from trdsl_evolution.boxes import BODY, CUBES, FIGURES, HEAD, HITS, STRONG
 from trdsl_evolution.clusters import Cluster, Clusters
-from trdsl_evolution.dense import WITNESSES
+from trdsl_evolution.dense import WITNESSES, limit
 from trdsl_evolution.space import Box, holds
 
 MOST_BOXES = 500_000
 MOST_RULE_SETS = 20_000
 # A base rule that is less than this many standard errors above chance starts no search.
 _FAINT = 1.5
+_ADVICE = (
+    "raise --density or --strength, lower --bins, --length or --attributes, or leave out --all"
+)
 
 
 @attrs.frozen(eq=False)
@@ -38,25 +40,9 @@ class RuleSets:
 
 
 class Budget:
-    """Ends a search whose thresholds let through more than anyone could wait for."""
-
     def __init__(self) -> None:
-        self._boxes, self._rule_sets = itertools.count(), itertools.count()
-
-    def spend_box(self) -> None:
-        if next(self._boxes) > MOST_BOXES:
-            raise _too_many(f"{MOST_BOXES:,} candidate rules")
-
-    def spend_rule_set(self) -> None:
-        if next(self._rule_sets) > MOST_RULE_SETS:
-            raise _too_many(f"{MOST_RULE_SETS:,} rule sets")
-
-
-def _too_many(limit: str) -> trdsl.TrdslError:
-    return trdsl.TrdslError(
-        f"the search passed its limit of {limit}; raise --density or --strength, "
-        "lower --bins, --length or --attributes, or leave out --all"
-    )
+        self.boxes = limit(MOST_BOXES, f"{MOST_BOXES:,} candidate rules", _ADVICE)
+        self.rule_sets = limit(MOST_RULE_SETS, f"{MOST_RULE_SETS:,} rule sets", _ADVICE)
 
 
 def every_rule_set(by_head: Iterable[Clusters], budget: Budget) -> Iterator[RuleSets]:
@@ -71,7 +57,7 @@ def _rule_sets(cluster: Cluster, budget: Budget) -> Iterator[RuleSets]:
         supported, widest, has_narrower = [], [], set()
         pending, seen = [bounding_box], {bounding_box}
         while pending:
-            budget.spend_box()
+            budget.boxes.spend()
             box = pending.pop()
             sums = cluster.survey(box)
             wider = [each for _, each in _wider(cluster, box, sums)]
@@ -84,7 +70,7 @@ def _rule_sets(cluster: Cluster, budget: Budget) -> Iterator[RuleSets]:
         max_rules: dict[Box, list[Box]] = defaultdict(list)
         for narrowest in sorted(set(supported) - has_narrower):
             for box in sorted(each for each in widest if holds(each, narrowest)):
-                budget.spend_rule_set()
+                budget.rule_sets.spend()
                 max_rules[narrowest].append(box)
         yield from (RuleSets(cluster, *bounds) for bounds in max_rules.items())
 
@@ -100,7 +86,7 @@ def _strong_regions(cluster: Cluster, budget: Budget) -> Iterator[Box]:
     pending: list[Box] = [(*cube, *cube) for cube in base_rules.tolist()]
     seen = set(pending)
     while pending:
-        budget.spend_box()
+        budget.boxes.spend()
         box = pending.pop()
         *layers, inside = cluster.survey(box)
         if not inside[CUBES]:

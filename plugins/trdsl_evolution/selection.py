@@ -3,14 +3,15 @@
 import functools
 import itertools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Flags, Ids
+from trdsl.arrays import Flags, Ids, MutableFlags
+from trdsl.mining.search import BY_CHANCE, REDUNDANT
 from trdsl_evolution.boxes import HITS
 from trdsl_evolution.candidates import Candidates
 from trdsl_evolution.chance import Trial
@@ -26,28 +27,43 @@ _LEAST_NEW = 0.5
 _SAMPLED_HITS = 200
 _FEWEST_WHEN_STOPPED = 20
 _BATCH, _NEARLY_ALL = 64, 0.8
+_GLANCE = 1024
 # A third attribute must keep this share of the others' excess hits, or have this strength.
 _LEAST_KEPT, _DECISIVE = 0.9, 5
-
-_CHANCE, _REDUNDANCY = "the test against chance", "the test for redundancy"
+_PAIRS_A_PLANE = 31
 
 
 # Two attributes, or only the levels or the changes of each.
 Pair = frozenset[Attribute | tuple[Attribute, Kind]]
 
 
+@trdsl.kernel
+def _look_up(marks: Ids, bits: int, steps: int, rows: Ids, found: MutableFlags) -> None:
+    for i in range(len(rows)):
+        near = 0
+        for step in range(steps):
+            near |= marks[np.uint32(rows[i] + step)]
+        found[i] |= near & bits != 0
+
+
 class Explained:
-    """For each pair, the rows in which a better rule relates them."""
+    """For each pair, the rows in which a better rule relates them: one bit in a plane of marks."""
 
     def __init__(self, rows: int) -> None:
-        self._marks: dict[Pair, Flags] = defaultdict(lambda: np.zeros(rows, bool))
+        self._planes: dict[int, Ids] = defaultdict(lambda: np.zeros(rows, np.int32))
+        self._places: dict[Pair, tuple[int, int]] = {}
+        self._bits: dict[Space, Counter[int]] = {}
 
     def of(self, space: Space, rows: Ids) -> Flags:
+        if (bits := self._bits.get(space)) is None:
+            twos = itertools.combinations(space.tracks, 2)
+            pairs = {pair for two in twos for pair in (_attributes(two), _kinds(two))}
+            bits = self._bits[space] = Counter()
+            for plane, bit in filter(None, map(self._places.get, pairs)):
+                bits[plane] |= 1 << bit
         found = np.zeros(rows.shape, bool)
-        for two in itertools.combinations(space.tracks, 2):
-            for pair in filter(self._marks.__contains__, (_attributes(two), _kinds(two))):
-                for step in range(space.snapshots):
-                    found |= self._marks[pair][step:][rows]
+        for plane, own in bits.items():
+            _look_up(self._planes[plane], own, space.snapshots, rows.ravel(), found.ravel())
         return found
 
     def add(self, cluster: Cluster, trial: Trial) -> None:
@@ -57,8 +73,15 @@ class Explained:
             pairs = [_attributes(two) for two in twos]
         else:
             pairs = [_kinds(two) for two in twos if cluster.head in two]
-        for pair, step in itertools.product(pairs, range(cluster.space.snapshots)):
-            self._marks[pair][step:][trial.rows[trial.hits]] = True
+        bits = Counter[int]()
+        for pair in pairs:
+            if pair not in self._places:
+                self._places[pair] = divmod(len(self._places), _PAIRS_A_PLANE)
+                self._bits.clear()
+            plane, bit = self._places[pair]
+            bits[plane] |= 1 << bit
+        for (plane, own), step in itertools.product(bits.items(), range(cluster.space.snapshots)):
+            self._planes[plane][step:][trial.rows[trial.hits]] |= own
 
 
 def _attributes(tracks: Sequence[Track]) -> Pair:
@@ -88,16 +111,16 @@ def sound(spaces: Sequence[Candidates], rows: int, search: trdsl.Search) -> Iter
         box, explained_share = _trimmed(cluster, box, explained)
         space, parts = among.space, list(ranges(among.space, box))
         if explained_share > 1 - _LEAST_NEW:
-            search.removed(_REDUNDANCY)
+            search.removed(REDUNDANT)
             continue
         # As in Benjamini and Hochberg's correction, the n-th discovery pays an n-th of the price.
         price = among.searched - math.log(kept + 1)
         needed, strength = price - math.log(FALSE_DISCOVERIES), float(cluster.thresholds.strength)
         trial = Trial(space, parts, cluster.head, among.chance)
         if (evidence := trial.evidence(strength)) < needed:
-            search.removed(_CHANCE)
+            search.removed(BY_CHANCE)
         elif trial.evidence(strength, functools.partial(explained.of, space)) < needed / 2:
-            search.removed(_REDUNDANCY)
+            search.removed(REDUNDANT)
         elif not _earns_its_attributes(cluster, trial, needed):
             search.removed("the test of each attribute")
         else:
@@ -110,18 +133,19 @@ def _best_first(
     spaces: Sequence[Candidates], explained: Explained, search: trdsl.Search
 ) -> Iterator[tuple[Candidates, int]]:
     """Skips, many at a time, the candidates whose witnesses are nearly all explained by now."""
-    places = [(among, index) for among in spaces for index in range(len(among.rank))]
-    skipped = {among: np.zeros(len(among.rank), bool) for among in spaces}
-    ranks = np.concatenate([np.empty((0, 3)), *(among.rank for among in spaces)])
-    for done, place in enumerate(np.lexsort(ranks.T)):
-        among, index = places[place]
-        if not skipped[among][index]:
-            search.progress(done, len(places), "testing rules")
-            batch = slice(index, index + _BATCH)
-            known = explained.of(among.space, among.witnesses[batch])
-            skipped[among][batch] = known.mean(1) >= _NEARLY_ALL
-        if not skipped[among][index]:
-            yield among, index
+    sizes = [len(among.rank) for among in spaces]
+    owners, firsts = np.repeat(np.arange(len(spaces)), sizes), np.cumsum([0, *sizes]).tolist()
+    order = np.lexsort(np.concatenate([np.empty((0, 3)), *(among.rank for among in spaces)]).T)
+    skipped = np.zeros(len(order), bool)
+    for done in range(0, len(order), _GLANCE):
+        search.progress(done, len(order), "testing rules")
+        places = order[done : done + _GLANCE]
+        for place in itertools.filterfalse(skipped.__getitem__, places[~skipped[places]].tolist()):
+            among, index = spaces[owners[place]], place - firsts[owners[place]]
+            known = explained.of(among.space, among.witnesses[index : index + _BATCH])
+            skipped[place : place + len(known)] = known.sum(1) >= _NEARLY_ALL * known.shape[1]
+            if not skipped[place]:
+                yield among, index
 
 
 def _trimmed(cluster: Cluster, box: Box, explained: Explained) -> tuple[Box, float]:

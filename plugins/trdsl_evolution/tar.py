@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import trdsl
+from trdsl.parallel import in_threads
 from trdsl_evolution import screening
 from trdsl_evolution.candidates import Candidates, candidates
 from trdsl_evolution.chance import Chance
@@ -34,7 +35,7 @@ def tar(options: Evolution, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     if not search.timeline.in_steps:
         raise trdsl.TrdslError("evolutions count snapshots, so leave out --unit")
     panel, everything = Panel.of(search.timeline.data), search.options.all
-    attributes = screening.informative(panel, everything, search.options.target)
+    attributes = screening.informative(panel, search.options)
     settings = Settings.chosen(options, panel, len(attributes), search)
     grids = base_intervals(attributes, panel, options, settings, search)
 
@@ -55,6 +56,7 @@ def tar(options: Evolution, search: trdsl.Search) -> Iterator[trdsl.Rule]:
         if everything:
             work = functools.partial(every_rule_set, budget=Budget())
             sets = _from_clusters(work, spaces, dense, settings, search)
+            Budget().rule_sets.spend(sum(len(each.widest) for each in sets))
             texts += [(-each.excess, written(each, average_density)) for each in sets]
         else:
             chance = Chance(panel, dense)
@@ -81,9 +83,11 @@ def base_intervals(
     cutter = Cutter(options.binning, 0 if search.options.all else _SLACK)
 
     def cut(attribute: Attribute) -> list[list[Track]]:
+        if search.stopped:
+            return []
         return list(tracks_of(attribute, panel, settings.bins, options.follow, cutter))
 
-    tracks = search.each(cut, attributes, "binning")
+    tracks = [each for own in in_threads(cut, attributes, search.options.jobs) for each in own]
     return [[each[grid] for each in tracks] for grid in range(len(settings.bins))]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import trdsl
-from trdsl.arrays import Floats, Ids, Ints
+from trdsl.arrays import Floats, Ids, Ints, MutableIds, MutableInts
 from trdsl_evolution.options import MOST_LENGTH
 from trdsl_evolution.panel import Attribute, Panel
 
@@ -25,6 +25,7 @@ _DIGITS = 10
 # Larger values, like infinite ones, fall in the outer bins and do not place the edges.
 _HUGE = 1e150
 _MOST_TO_SORT = 1_000_000
+_BLOCK = 1 << 16
 # An attribute changes by factors if its top twentieth is this many times its bottom twentieth.
 _MANY_SCALES = 20
 # An attribute is skewed if the middle half of its values takes up less of its range than this.
@@ -42,6 +43,8 @@ class Track:
     kind: Kind
     bins: trdsl.Bins
     codes: Codes
+    # A bit for each code. Tracks that are known in the same rows share it, and so compare at once.
+    gaps: bytes
     # The value of each bin, if there is a bin for each value.
     only_values: tuple[float, ...] = ()
 
@@ -58,32 +61,47 @@ class Track:
         return None
 
     @cached_property
-    def gaps(self) -> bytes:
-        """Equal for tracks that are known in the same rows."""
-        return (~np.packbits(self.codes != GAP)).tobytes()
-
-    @cached_property
     def rows_by_bin(self) -> Ids:
-        return np.argsort(self.codes, kind="stable").astype(np.int32)
+        rows = np.empty(len(self.codes), np.int32)
+        _sort_rows(self.codes, np.append(0, self.starts), rows)
+        return rows
 
     @cached_property
     def starts(self) -> Ints:
         """Where each bin starts in `rows_by_bin`, and last where they end."""
-        return np.bincount(self.codes + 1, minlength=len(self.bins) + 1).cumsum()
+        return np.cumsum(self._moves.sum(1))
 
     @cached_property
     def moves(self) -> Ints:
         """`moves[i, j]` counts the moves from a bin below `i` to a bin below `j`."""
-        size = len(self.bins) + 1
-        pairs = (self.codes[:-1] + 1) * np.int64(size) + self.codes[1:] + 1
-        moves = np.bincount(pairs, minlength=size * size).reshape(size, size)
-        moves[0] = moves[:, 0] = 0
-        return moves.cumsum(0).cumsum(1)
+        return np.pad(self._moves[1:, 1:].cumsum(0).cumsum(1), (1, 0))
+
+    @cached_property
+    def _moves(self) -> Ints:
+        """From each bin to each, with gaps first."""
+        moves = np.zeros((len(self.bins) + 1,) * 2, np.int64)
+        _count_moves(self.codes, len(moves), moves.ravel())
+        return moves
 
     @cached_property
     def inertia(self) -> float:
         """The share of moves that end in the bin where they began."""
         return float(np.diff(np.diff(self.moves), axis=0).trace() / max(self.moves[-1, -1], 1))
+
+
+@trdsl.kernel
+def _count_moves(codes: Codes, size: int, moves: MutableInts) -> None:
+    after = GAP
+    for row in range(len(codes) - 1, -1, -1):
+        moves[(codes[row] + 1) * size + after + 1] += 1
+        after = codes[row]
+
+
+@trdsl.kernel
+def _sort_rows(codes: Codes, places: MutableInts, rows: MutableIds) -> None:
+    for row in range(len(codes)):
+        rows[places[codes[row] + 1]] = row
+        places[codes[row] + 1] += 1
 
 
 @attrs.frozen
@@ -114,11 +132,12 @@ def tracks_of(
     if follow != "levels" and not attribute.events:
         followed.append(_changes(levels))
     for kind, values in followed:
-        sample = _sample(values)
+        # In order, so that each number of bins finds its quantiles cheaply.
+        sample = np.sort(_sample(values))
         if kind and (largest := np.abs(sample).max(initial=0)) > 1 / _HUGE:
             # Equal changes of decimal values differ in their last digits.
             sample = sample.round(_DIGITS - math.ceil(math.log10(largest)))
-        if len(distinct := np.unique(sample)) < 2:
+        if len(distinct := sample[np.diff(sample, prepend=-np.inf) > 0]) < 2:
             continue
         tracks: list[Track] = []
         for count in counts:
@@ -133,21 +152,28 @@ def tracks_of(
                 tracks.append(tracks[-1])
                 continue
             codes = np.full(len(values) + MOST_LENGTH, GAP, np.int16)
-            for start in range(0, len(values), _MOST_TO_SORT):
-                part = values[start : start + _MOST_TO_SORT]
+            for start in range(0, len(values), _BLOCK):
+                part = values[start : start + _BLOCK]
                 codes[start : start + len(part)] = bins.of(part)
+            gaps = (~np.packbits(codes != GAP)).tobytes()
+            gaps = panel.gaps.setdefault(gaps, gaps)
             exact = few and np.isin(values[~np.isnan(values)], distinct).all()
-            tracks.append(Track(attribute, kind, bins, codes, tuple(distinct) if exact else ()))
+            tracks.append(
+                Track(attribute, kind, bins, codes, gaps, tuple(distinct) if exact else ())
+            )
         yield tracks
 
 
 def _changes(levels: Floats) -> tuple[Kind, Floats]:
+    kind: Kind = "-"
+    changes = np.full(len(levels), np.nan)
     with np.errstate(all="ignore"):
         if np.fmin.reduce(levels) > 0 and len(sample := _sample(levels)):
-            low, high = np.quantile(sample, [0.05, 0.95])
+            low, high = np.quantile(np.sort(sample), [0.05, 0.95])
             if high > _MANY_SCALES * low and _scale_with_level(levels[:_MOST_TO_SORT]):
-                return "/", np.append(levels[1:] / levels[:-1], np.nan)
-        return "-", np.append(np.diff(levels), np.nan)
+                kind = "/"
+        (np.divide if kind == "/" else np.subtract)(levels[1:], levels[:-1], out=changes[:-1])
+    return kind, changes
 
 
 def _scale_with_level(levels: Floats) -> bool:
@@ -162,7 +188,7 @@ def _scale_with_level(levels: Floats) -> bool:
 
 def _sample(values: Floats) -> Floats:
     """The finite values, or of very many a fixed sample that holds the least and the greatest."""
-    finite = values[np.abs(values) < _HUGE]
+    finite = values[(values > -_HUGE) & (values < _HUGE)]
     if len(finite) <= _MOST_TO_SORT:
         return finite
     drawn = np.random.default_rng(0).choice(finite, _MOST_TO_SORT)

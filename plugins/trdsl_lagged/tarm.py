@@ -43,15 +43,17 @@ def tarm(options: Lagged, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     if not space.heads or not (search.options.all or space.can_beat_chance()):
         return
     # Steps 2 and 3: for each lag, the temporal transactions and their frequent itemsets.
-    found = map(space.associations, range(space.horizon + 1))
+    lags = itertools.takewhile(lambda _: not search.stopped, range(space.horizon + 1))
+    found = map(space.associations, lags)
     # Step 4: the rules LHS -> (lag) RHS.
-    leads, ranked = Leads(samples, search), best_first(found, space.tried(1), search)
+    ranked = best_first(found, space.tried(1), search)
     if search.options.all:
+        leads = Leads(samples, search)
         yield from (
             space.rule(leads, *each) for each in itertools.islice(ranked, search.options.top)
         )
     else:
-        yield from _sound([*ranked], space, leads)
+        yield from _sound([*ranked], space)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -189,35 +191,40 @@ class _Simultaneous:
         return self._group.get(item.series) or frozenset([item.series])
 
 
-def _sound(
-    ranked: Sequence[tuple[int, Association]], space: Space, leads: Leads
-) -> list[trdsl.Rule]:
-    simultaneous, possible = _Simultaneous(), _Simultaneous()
-
-    def test(candidate: tuple[int, Association]) -> trdsl.Rule | None:
-        lag, found = candidate
-        if found.evidence < evidence_needed(space.tried(len(found.body))):
-            space.search.removed(BY_CHANCE)
-            return None
-        lead, (*body, head) = space.lead(lag, found), space.items_of(found)
-        if not leads.is_new(lead) or _is_echo(body, head, lag, space):
-            return None
-        if leads.is_only_rhythm(lead):
-            space.search.removed("the test against a shared rhythm, which --all skips,")
-        elif not lag and simultaneous.implies([*body, head]):
-            leads.keep(lead)
-        elif rule := leads.tested(lead, space.rule(leads, lag, found)):
-            if not lag:
-                simultaneous.add([*body, head])
-            return rule
-        return None
-
-    # Rules bear on each other only if their heads are one series, or may move together.
+def _sound(ranked: Sequence[tuple[int, Association]], space: Space) -> list[trdsl.Rule]:
+    """Rules bear on each other only if their heads are one series, or may move together."""
+    possible = _Simultaneous()
     for found in (found for lag, found in ranked if not lag):
         possible.add(space.items_of(found))
     return sifted(
-        ranked, lambda each: possible.group(space.items_of(each[1])[-1]), test, space.search
+        ranked,
+        lambda each: possible.group(space.items_of(each[1])[-1]),
+        lambda: functools.partial(
+            _tested, space, Leads(space.samples, space.search), _Simultaneous()
+        ),
+        space.search,
     )
+
+
+def _tested(
+    space: Space, leads: Leads, simultaneous: _Simultaneous, candidate: tuple[int, Association]
+) -> trdsl.Rule | None:
+    lag, found = candidate
+    if found.evidence < evidence_needed(space.tried(len(found.body))):
+        space.search.removed(BY_CHANCE)
+        return None
+    lead, (*body, head) = space.lead(lag, found), space.items_of(found)
+    if not leads.is_new(lead) or _is_echo(body, head, lag, space):
+        return None
+    if leads.is_only_rhythm(lead):
+        space.search.removed("the test against a shared rhythm, which --all skips,")
+    elif not lag and simultaneous.implies([*body, head]):
+        leads.keep(lead)
+    elif rule := leads.tested(lead, space.rule(leads, lag, found)):
+        if not lag:
+            simultaneous.add([*body, head])
+        return rule
+    return None
 
 
 def _is_echo(body: Sequence[Item], head: Item, lag: int, space: Space) -> bool:

@@ -7,8 +7,7 @@ discovery in stock databases", 2009. The paper's "head" is the pattern, which is
 import functools
 import itertools
 import math
-import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import attrs
@@ -25,7 +24,7 @@ from trdsl.mining.itemsets import (
     ItemsetSearch,
     count,
     packed,
-    too_many,
+    room_for,
 )
 from trdsl.mining.leads import Lead, Leads, best_first, contrast, sifted
 from trdsl.mining.samples import Samples, counts_steps, series_of
@@ -72,7 +71,17 @@ def discover(options: Movement, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     # Step 4: the rules.
     numbers, ranked = [*found], best_first(found.values(), tried, search)
     candidates = (Candidate(*searches[numbers[at]], each) for at, each in ranked)
-    yield from _rules(candidates, shares, Leads(samples, search), search)
+    if shared.all:
+        rules = Rules(samples, shares, search)
+        frequent = filter(rules.is_frequent, candidates)
+        yield from itertools.islice(map(rules.written, frequent), shared.top)
+    else:
+        yield from sifted(
+            candidates,
+            lambda each: each.patterns.price,
+            lambda: Rules(samples, shares, search).tested,
+            search,
+        )
 
 
 @attrs.frozen(eq=False)
@@ -153,58 +162,57 @@ def _frequent(
     searches: Sequence[tuple[Patterns, Outcomes]], shares: int, search: trdsl.Search
 ) -> dict[int, Associations]:
     """By the number of the search."""
-    shared, total = search.options, 0
+    room = room_for(MOST_FOUND)
 
     def frequent(number: int) -> list[tuple[int, Associations]]:
-        nonlocal total
         patterns, outcomes = searches[number]
-        found = patterns.frequent(outcomes, shares, shared)
-        if (total := total + len(found)) > MOST_FOUND:
-            raise too_many(MOST_FOUND)
+        room.spend(len(found := patterns.frequent(outcomes, shares, search.options)))
         return [(number, found)] if len(found) else []
 
     return dict(search.each(frequent, range(len(searches)), "patterns"))
 
 
-def _rules(
-    ranked: Iterator[Candidate], shares: int, leads: Leads, search: trdsl.Search
-) -> Iterable[trdsl.Rule]:
-    symbol, called = functools.cache(Patterns.text), set[tuple[tuple[str, ...], int]]()
+class Rules:
+    """Writes and tests candidates. Offer them from the best down."""
 
-    def is_frequent(candidate: Candidate) -> bool:
+    def __init__(self, samples: Samples, shares: int, search: trdsl.Search) -> None:
+        self._leads, self._shares, self._search = Leads(samples, search), shares, search
+        self._symbol = functools.cache(Patterns.text)
+        self._called: set[tuple[tuple[str, ...], int]] = set()
+
+    def is_frequent(self, candidate: Candidate) -> bool:
         occurrences, total = candidate.patterns.support(candidate.found.body)
-        search.removed("--min-support", rare := occurrences < search.options.min_support * total)
+        rare = occurrences < self._search.options.min_support * total
+        self._search.removed("--min-support", rare)
         return not rare
 
-    def body(candidate: Candidate) -> tuple[str, ...]:
-        return tuple(symbol(candidate.patterns, item) for item in reversed(candidate.found.body))
-
-    def written(candidate: Candidate) -> trdsl.Rule:
+    def written(self, candidate: Candidate) -> trdsl.Rule:
         (patterns, outcomes, found), [call] = candidate, candidate.found.head
-        head = patterns.price.text(0, outcomes.delay) + outcomes.calls.tests()[call]
-        support, usual = (
-            operator.truediv(*patterns.support(found.body)),
-            found.heads / outcomes.total,
+        occurrences, total = patterns.support(found.body)
+        usual = found.heads / outcomes.total
+        return self._leads.rule(
+            self._body(candidate),
+            [patterns.price.text(0, outcomes.delay) + outcomes.calls.tests()[call]],
+            {"call": CALLS[call], "paper_support": occurrences / total, "usual": usual},
         )
-        notes = {"call": CALLS[call], "paper_support": support, "usual": usual}
-        return leads.rule(body(candidate), [head], notes)
 
-    def test(candidate: Candidate) -> trdsl.Rule | None:
-        if not is_frequent(candidate):
+    def tested(self, candidate: Candidate) -> trdsl.Rule | None:
+        if not self.is_frequent(candidate):
             return None
-        lead, [call] = _lead(*candidate, shares), candidate.found.head
-        if (body(candidate), call) in called:
-            search.removed(REDUNDANT)
+        lead, [call] = _lead(*candidate, self._shares), candidate.found.head
+        if (said := (self._body(candidate), call)) in self._called:
+            self._search.removed(REDUNDANT)
         elif not _takes_a_side(lead, candidate.outcomes, call):
-            search.removed(BY_CHANCE)
-        elif leads.is_new(lead) and (tested := leads.tested(lead, written(candidate))):
-            called.add((body(candidate), call))
-            return tested
+            self._search.removed(BY_CHANCE)
+        elif self._leads.is_new(lead) and (
+            rule := self._leads.tested(lead, self.written(candidate))
+        ):
+            self._called.add(said)
+            return rule
         return None
 
-    if search.options.all:
-        return itertools.islice(map(written, filter(is_frequent, ranked)), search.options.top)
-    return sifted(ranked, lambda candidate: candidate.patterns.price, test, search)
+    def _body(self, candidate: Candidate) -> tuple[str, ...]:
+        return tuple(self._symbol(candidate.patterns, item) for item in candidate.found.body[::-1])
 
 
 def _lead(patterns: Patterns, outcomes: Outcomes, found: Association, shares: int) -> Lead:

@@ -5,15 +5,16 @@ from collections.abc import Iterable
 
 import attrs
 import numpy as np
-import numpy.typing as npt
 
-from trdsl.arrays import Floats
+from trdsl.arrays import Floats, Ints, MutableInts
+from trdsl.jit import kernel
 from trdsl.language import ast
 from trdsl.language.spelling import quote
 from trdsl.mining.rounding import roundest_number
 
 # The share of a bin by which a cut may move to become round. With 0, no value changes its bin.
 SLACK = 0.1
+_BLOCK = 512
 
 _LEVELS = {
     1: ("normal",),
@@ -62,7 +63,7 @@ class Bins:
         leeway = int(slack * size / count)
         cuts: dict[int, float] = {}
         for rank in (size * step // count for step in range(1, count)):
-            ties = np.searchsorted(ordered, ordered[rank]), _after(ordered, ordered[rank])
+            ties = ordered.searchsorted(ordered[rank]), ordered.searchsorted(ordered[rank], "right")
             at = min((int(i) for i in ties if 0 < i < size), key=lambda i: abs(i - rank))
             low, high = ordered[max(at - 1 - leeway, 0)], ordered[min(at + leeway, size - 1)]
             cut = roundest_number(low, high, ordered[at - 1] / 2 + ordered[at] / 2)
@@ -88,9 +89,13 @@ class Bins:
         """A word for each bin, such as `low`, `normal` and `high`."""
         return _LEVELS.get(len(self)) or tuple(f"level{i + 1}" for i in range(len(self)))
 
-    def of(self, values: Floats) -> npt.NDArray[np.int64]:
+    def of(self, values: Floats) -> Ints:
         """Each value's bin, or -1 where it is empty."""
-        return np.where(np.isnan(values), -1, _after(np.array(self.cuts), values))
+        bins = np.empty(np.shape(values), np.int64)
+        _place(
+            np.ravel(np.asarray(values, np.float64)), np.array([-np.inf, *self.cuts]), bins.ravel()
+        )
+        return bins
 
     def bounds(self, first: int, last: int | None = None) -> tuple[float, float]:
         """`low <= x < high` for a bin, or a run of bins. An open side is infinite."""
@@ -122,5 +127,17 @@ def _ordered(values: Floats) -> Floats:
     return ordered
 
 
-def _after(ordered: Floats, values: npt.ArrayLike) -> npt.NDArray[np.int64]:
-    return np.asarray(np.searchsorted(ordered, np.asarray(values), side="right"))
+@kernel
+def _place(values: Floats, edges: Floats, bins: MutableInts) -> None:
+    """Binary searches in step with each other, so that none has a branch to mispredict."""
+    for start in range(0, len(values), _BLOCK):
+        sought, found, size = values[start : start + _BLOCK], bins[start:], len(edges)
+        for i in range(len(sought)):
+            found[i] = 0
+        while size > 1:
+            half = size // 2
+            for i in range(len(sought)):
+                found[i] += half & -np.int64(edges[np.uint64(found[i] + half)] <= sought[i])
+            size -= half
+        for i in range(len(sought)):
+            found[i] -= np.isnan(sought[i])

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trdsl.arrays import Flags, Floats, Ints, MutableInts
-from trdsl.errors import TrdslError
 from trdsl.jit import helper, kernel
+from trdsl.mining.limit import Limit
 from trdsl.mining.search import Search
 
 # The last axis holds 64 transactions a word, the first in the lowest bit.
@@ -118,19 +118,17 @@ class ItemsetSearch:
         bits = np.concatenate([body, head])
         bits[len(body) * self.bodies_anywhere :] &= among
         singles = np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
-        least_hits, room = max(self.least_hits, 1), [MOST_FOUND]
+        least_hits, room = max(self.least_hits, 1), room_for(MOST_FOUND)
         width = _COUNTS + self.body_items + self.head_items
         items = as_words(bits), as_words(among), singles, np.asarray(kinds, np.int64), len(body)
         sizes = self.body_items, self.head_items, self.chained
         least = max(self.least_bodies, least_hits), least_hits, self.confidence, self.least_evidence
 
         def from_roots(roots: tuple[int, int]) -> list[Associations]:
-            rows, evidence = _grow(*items, *sizes, *least, *roots, min(room))
+            rows, evidence = _grow(*items, *sizes, *least, *roots, room.left)
             found = Associations(rows.reshape(-1, width), evidence, self.body_items)
-            if len(found) > min(room):
-                raise too_many(MOST_FOUND)
-            if not self.for_each_head:
-                room.append(room[-1] - len(found))
+            # Where only the best are kept, the others take room only for now.
+            (room_for(MOST_FOUND) if self.for_each_head else room).spend(len(found))
             return [self._best(found)]
 
         work = math.comb(len(body), min(self.body_items, 3, len(body))) * head.size
@@ -147,10 +145,11 @@ class ItemsetSearch:
         return found.best_for_each_head(self.for_each_head) if self.for_each_head else found
 
 
-def too_many(limit: int) -> TrdslError:
-    return TrdslError(
-        f"more than {limit:,} rules meet the thresholds; "
-        "raise --min-support or --min-confidence, or name a --target"
+def room_for(rules: int) -> Limit:
+    return Limit(
+        rules,
+        f"more than {rules:,} rules meet the thresholds; "
+        "raise --min-support or --min-confidence, or name a --target",
     )
 
 

@@ -1,6 +1,6 @@
 """From associations between samples to rules: the tests that they must pass, and their text."""
 
-import bisect
+import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
@@ -17,14 +17,13 @@ from trdsl.mining.itemsets import (
     Associations,
     Bits,
     count,
-    too_many,
+    room_for,
     unpacked,
 )
 from trdsl.mining.notes import p_note
 from trdsl.mining.run import MOST_RULES
 from trdsl.mining.samples import Samples
 from trdsl.mining.search import BY_CHANCE, REDUNDANT, Search
-from trdsl.parallel import in_threads
 from trdsl.stats.rates import Rate, clumping, evidence, evidence_needed
 from trdsl.stats.rhythm import period
 
@@ -134,18 +133,16 @@ def best_first(
     searches: Iterable[Associations], tried: float, search: Search
 ) -> Iterator[tuple[int, Association]]:
     """The rules of several searches by their evidence, each with the number of its search."""
-    options, parts, total = search.options, [], 0
+    options, parts = search.options, []
     all_printed = options.all and (options.top or math.inf) > MOST_RULES
+    room = room_for(MOST_RULES if all_printed else MOST_FOUND)
     for part in searches:
         parts.append(part)
-        if (total := total + len(part)) > (limit := MOST_RULES if all_printed else MOST_FOUND):
-            raise too_many(limit)
-        if search.stopped:
-            break
+        room.spend(len(part))
+    sizes = [len(part) for part in parts]
     reasons = ["--min-support", "--min-confidence" * bool(options.min_confidence)]
     reasons = [*filter(None, reasons if options.all else [reasons[1], BY_CHANCE])]
-    search.removed(" or ".join(reasons), 0 if total else int(tried))
-    sizes = [len(part) for part in parts]
+    search.removed(" or ".join(reasons), 0 if any(sizes) else int(tried))
     scores = np.concatenate([np.empty(0), *(part.evidence for part in parts)])
     owner, begins = np.repeat(np.arange(len(parts)), sizes), np.cumsum([0, *sizes])
     for index in np.argsort(-scores.round(9), kind="stable"):
@@ -156,27 +153,27 @@ def best_first(
 def sifted(
     ranked: Iterable[T],
     group_of: Callable[[T], Hashable],
-    test: Callable[[T], Rule | None],
+    passing: Callable[[], Callable[[T], Rule | None]],
     search: Search,
 ) -> list[Rule]:
-    """The first `--top` rules that `test` gives. It sees each group in order, side by side."""
+    """The first `--top` rules that pass. Each group, in its order, goes to a test of its own."""
     groups: dict[Hashable, list[tuple[int, T]]] = {}
     for rank, candidate in enumerate(ranked):
         groups.setdefault(group_of(candidate), []).append((rank, candidate))
-    top, passed = search.options.top, list[int]()
+    top, pending, kept = search.options.top, [*groups.values()], list[tuple[int, Rule]]()
 
     def sift(group: list[tuple[int, T]]) -> list[tuple[int, Rule]]:
-        kept = []
-        for rank, candidate in group:
-            if top and bisect.bisect(passed, rank) >= top:
-                break
-            if rule := test(candidate):
-                bisect.insort(passed, rank)
-                kept.append((rank, rule))
-        return kept
+        test = passing()
+        rules = ((rank, rule) for rank, candidate in group if (rule := test(candidate)))
+        return [*itertools.islice(rules, top)]
 
-    parts = in_threads(sift, [*groups.values()], search.options.jobs)
-    return [rule for _, rule in sorted(each for part in parts for each in part)[:top]]
+    while pending:
+        turn = max(top, search.threads) if top else len(pending)
+        found = search.map(sift, pending[:turn], "testing rules")
+        kept, pending = sorted(itertools.chain(kept, *found))[:top], pending[turn:]
+        if len(kept) == top:
+            pending = [group for group in pending if group[0][0] < kept[-1][0]]
+    return [rule for _, rule in kept]
 
 
 def _note(key: str, value: float | str) -> ast.Keyword:
