@@ -5,7 +5,9 @@ import csv
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, repeat
+from types import SimpleNamespace
 from typing import Any
 
 from trdsl.errors import printable
@@ -13,6 +15,7 @@ from trdsl.errors import printable
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"-?[\d,]*\.?\d+")
 _FIGURE = re.compile(r"[-\d,.%]*")
+_LINES_AT_ONCE = 4096
 
 
 def add_format_option(parser: argparse.ArgumentParser) -> None:
@@ -23,37 +26,44 @@ def add_format_option(parser: argparse.ArgumentParser) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Columns of figures align to the right. The last column is never padded or cut."""
+    columns = [_aligned(column) for column in zip(header, *rows, strict=True)]
+    _write(f"{'  '.join(line).rstrip()}\n" for line in zip(*columns, strict=True))
+
+
+def _aligned(column: Sequence[str]) -> Iterator[str]:
+    cells = "".join(column[1:])
+    if not cells.isprintable():
+        column = [printable(cell) for cell in column]
+    pad = str.rjust if _FIGURE.fullmatch(cells) else str.ljust
+    if cells.isascii() and column[0].isascii():
+        return map(pad, column, repeat(max(map(len, column))))
     from rich.cells import cell_len
 
-    lines = [list(header), *([printable(cell) for cell in row] for row in rows)]
-    columns = list(zip(*lines, strict=True))
-    widths = [max(map(cell_len, column)) for column in columns]
-    figures = [all(map(_FIGURE.fullmatch, column[1:])) for column in columns]
-    for line in lines:
-        cells = []
-        for cell, width, figure in zip(line, widths, figures, strict=True):
-            padding = " " * (width - cell_len(cell))
-            cells.append(padding + cell if figure else cell + padding)
-        print("  ".join(cells).rstrip())
+    width = max(map(cell_len, column))
+    return (pad(cell, width - cell_len(cell) + len(cell)) for cell in column)
 
 
 def print_json(objects: Iterable[Any]) -> None:
     """A list, with one object to a line."""
-    print("[", end="")
-    for index, item in enumerate(objects):
-        print("," if index else "", json.dumps(item), sep="\n", end="")
-    print("\n]")
+    lines = map(str.__add__, chain(["\n"], repeat(",\n")), map(json.dumps, objects))
+    _write(chain(["["], lines, ["\n]\n"]))
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows([_inert(cell) for cell in row] for row in rows)
+    # A writer gives back whatever its file's `write` does.
+    line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
+    _write(chain([line(header)], (line(map(_inert, row)) for row in rows)))
+
+
+def _write(texts: Iterable[str]) -> None:
+    texts = iter(texts)
+    while batch := "".join(islice(texts, _LINES_AT_ONCE)):
+        sys.stdout.write(batch)
 
 
 def _inert(cell: object) -> object:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    if not isinstance(cell, str):
+    if not isinstance(cell, str) or (cell[:1].isalnum() and cell.isprintable()):
         return cell
     runs = _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return ("'" if runs else "") + printable(cell)

@@ -1,5 +1,6 @@
 """Rules read as causes: each activation brings its head about, or prevents it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
@@ -41,21 +42,39 @@ class Cause:
         return claimed_confidence(self.rule)
 
     def refines(self, other: "Cause") -> bool:
-        """Whether this is about the same anchor and effect, and asks at least as much."""
-        mine, theirs = self.effects[0], other.effects[0]
+        """Whether this asks at least as much as another with the same anchor and effect."""
         (low, high), (other_low, other_high) = self._extent, other._extent
+        overlap = max(low, other_low) < min(high, other_high)
         return (
-            (self.parts.source, mine.names, mine.variable)
-            == (other.parts.source, theirs.names, theirs.variable)
+            (overlap or self.effects[0].window == other.effects[0].window)
             and len(self.effects) >= len(other.effects)
-            and set(self.parts.body) >= set(other.parts.body)
-            and (max(low, other_low) < min(high, other_high) or mine.window == theirs.window)
+            and self._asked >= other._asked
         )
+
+    @cached_property
+    def _asked(self) -> set[ast.Condition]:
+        return set(self.parts.body)
 
     @cached_property
     def _extent(self) -> tuple[float, float]:
         pieces, preamble = self.effects[0].window.pieces, self.rule.preamble
         return length(pieces[0].low.offset, preamble), length(pieces[-1].high.offset, preamble)
+
+
+def finer_causes(causes: Sequence[Cause]) -> dict[Cause, list[Cause]]:
+    """For each cause, the more specific ones that replace it wherever they apply."""
+    groups = defaultdict(list)
+    for cause in causes:
+        groups[cause.parts.source, cause.effects[0].names, cause.effects[0].variable].append(cause)
+    return {
+        cause: [
+            other
+            for there, other in enumerate(group)
+            if other.refines(cause) and (there < here or not cause.refines(other))
+        ]
+        for group in groups.values()
+        for here, cause in enumerate(group)
+    }
 
 
 def names_in(*nodes: ast.Node) -> set[str]:
@@ -64,11 +83,16 @@ def names_in(*nodes: ast.Node) -> set[str]:
 
 def causes_of(goal: str, rules: Sequence[Rule], given: Collection[str]) -> list[Cause]:
     """The rules that bear on the goal, directly or through others. A notice names the unusable."""
-    wanted, pending = {goal}, [(rule, Parts.of(rule)) for rule in rules]
+    parts_of, by_head = [Parts.of(rule) for rule in rules], defaultdict(list)
+    for place, parts in enumerate(parts_of):
+        for name in names_in(*parts.head):
+            by_head[name].append(place)
+    wanted, taken = {goal}, set[int]()
     found, left_out = [], []
-    while bearing := [each for each in pending if names_in(*each[1].head) & wanted]:
-        pending = [each for each in pending if not names_in(*each[1].head) & wanted]
-        for rule, parts in bearing:
+    while bearing := {place for name in wanted for place in by_head.pop(name, ())} - taken:
+        wanted = set()
+        taken |= bearing
+        for rule, parts in ((rules[place], parts_of[place]) for place in sorted(bearing)):
             try:
                 _check_body(parts, given)
                 found.append(Cause(rule, parts, tuple(_effects(parts))))

@@ -12,7 +12,7 @@ from trdsl.engine.evaluator import Evaluator
 from trdsl.errors import TrdslError, notices
 from trdsl.language import ast
 from trdsl.language.joins import free_variables
-from trdsl.language.parser import Rules, as_rules
+from trdsl.language.parser import Rules, as_rules, collecting_later
 from trdsl.language.rules import Preamble, Rule
 from trdsl.language.scopes import anchor_of
 from trdsl.language.spans import RuleError
@@ -141,6 +141,7 @@ def _degrees(
         yield vote, highest
 
 
+@collecting_later()
 def _decided(entities: Sequence[str], labels: Sequence[str], scores: Floats) -> list[Labelled]:
     # With one class, the alternative is every other, and scores 0.
     scores = scores.round(9) + 0.0

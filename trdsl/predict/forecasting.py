@@ -17,7 +17,7 @@ from trdsl.engine.planner import Parts
 from trdsl.engine.timeline import Timeline
 from trdsl.errors import TrdslError, notices
 from trdsl.language import ast
-from trdsl.language.parser import Rules, as_rules
+from trdsl.language.parser import Rules, as_rules, collecting_later
 from trdsl.language.rules import RuleSet
 from trdsl.predict.claims import Unusable, note_left_out, read_length
 from trdsl.predict.fusion import Fusion
@@ -130,6 +130,10 @@ class Forecast:
     chance: float
     rules: list[Reason]
 
+    def to_dict(self) -> dict[str, Any]:
+        reasons = [attrs.asdict(reason, recurse=False) for reason in self.rules]
+        return {"entity": self.entity, "time": self.time, "chance": self.chance, "rules": reasons}
+
 
 def forecast(
     rules: Rules,
@@ -151,18 +155,16 @@ def forecast(
     moments = Moments(np.arange(len(data.entities), dtype=np.int32), history.data.until)
     chances, voices = fusion.apply(history, tracks, moments)
     show = functools.cache(history.data.clock.format)
-    reasons: list[list[Reason]] = [[] for _ in data.entities]
-    for predictor, track, voice in zip(question.predictors, tracks, voices, strict=True):
-        name, text = predictor.rule.label, str(predictor.rule.without_notes())
-        for place in np.flatnonzero(voice.best):
-            anchor = show(track.firings.anchor[voice.firing[place]])
-            reasons[voice.rows[place]].append(Reason(name, text, anchor, float(voice.best[place])))
-    return [
-        Forecast(
-            data.entities[row],
-            show(moments.time[row]),
-            float(chances[row]),
-            sorted(reasons[row], key=lambda reason: -reason.chance),
-        )
-        for row in np.argsort(-chances, kind="stable").tolist()
-    ]
+    with collecting_later():
+        reasons: list[list[Reason]] = [[] for _ in data.entities]
+        for predictor, track, voice in zip(question.predictors, tracks, voices, strict=True):
+            name, text = predictor.rule.label, str(predictor.rule.without_notes())
+            said = np.flatnonzero(voice.best)
+            columns = voice.rows[said], track.firings.anchor[voice.firing[said]], voice.best[said]
+            for row, anchor, chance in zip(*(column.tolist() for column in columns), strict=True):
+                reasons[row].append(Reason(name, text, show(anchor), chance))
+        for listed in filter(None, reasons):
+            listed.sort(key=lambda reason: -reason.chance)
+        times = map(show, moments.time.tolist())
+        found = list(map(Forecast, data.entities, times, chances.tolist(), reasons))
+    return [found[row] for row in np.argsort(-chances, kind="stable").tolist()]

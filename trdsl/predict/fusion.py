@@ -5,26 +5,25 @@ the chance of the likeliest rule. Then a logistic regression corrects it for wha
 what has happened lately, and rules that bar the target or have been met already.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import attrs
 import numpy as np
-from scipy import sparse
-from scipy.special import expit
 
 from trdsl.arrays import Flags, Floats, Ints
 from trdsl.predict.history import History, Moments, Track
 from trdsl.predict.recency import marks, target_rates
+from trdsl.predict.regression import Column, Features, Prior, chance_of, logistic, noisy_or
 from trdsl.predict.survival import Survival
 from trdsl.predict.target import Predictor
-from trdsl.stats.regression import Prior, logistic, noisy_or
 
 _GRID = 2_000_000
 _MOMENTS_A_HORIZON = 4
 _MOST_OF_A_KIND = 50_000
 _SUREST = 0.999
 _PULL = 8
+# A fit takes the cube of its columns. Later rules count only where they are the likeliest.
+_MOST_WEIGHED = 500
 
 
 @attrs.frozen(eq=False)
@@ -43,7 +42,10 @@ class Voice:
     @classmethod
     def of(cls, track: Track, survival: Survival, moments: Moments, horizon: int) -> "Voice":
         batches = list(track.open_at(moments))
-        rows = np.unique(np.concatenate([np.empty(0, np.int64), *(rows for rows, _ in batches)]))
+        opened = np.zeros(len(moments), bool)
+        for moment, _ in batches:
+            opened[moment] = True
+        rows = np.flatnonzero(opened)
         best, none = np.zeros(len(rows)), np.ones(len(rows))
         firing, spent, waiting = np.zeros((3, len(rows)), np.int64)
         for moment, place in batches:
@@ -84,12 +86,12 @@ class Fusion:
         vouched = float(np.median([survival.vouched for survival in survivals]))
 
         hazards = _hazards(usual, len(moments), voices)
-        column = np.arange(hazards.shape[1])
+        column = np.arange(hazards.width)
         prior = Prior((column < 2).astype(float), np.where(column == 1, vouched / 2, 0.5))
         shares = noisy_or(hazards, outcomes, worth, prior)
 
         features = _features(history, tracks, usual, moments, voices, hazards @ shares)
-        column = np.arange(features.shape[1])
+        column = np.arange(features.width)
         prior = Prior((column == 0).astype(float), np.where(column == 0, 16, 1) * (_PULL + vouched))
         return cls(survivals, usual, shares, logistic(features, outcomes, worth, prior))
 
@@ -100,7 +102,7 @@ class Fusion:
         voices = _voices(history, tracks, self.survivals, moments)
         hazard = _hazards(self.usual, len(moments), voices) @ self.shares
         features = _features(history, tracks, self.usual, moments, voices, hazard)
-        return expit(features @ self.corrections), voices
+        return chance_of(features @ self.corrections), voices
 
 
 def _voices(
@@ -114,14 +116,16 @@ def _hazard(chance: Floats) -> Floats:
     return -np.log1p(-np.minimum(chance, _SUREST))
 
 
-def _hazards(usual: float, count: int, voices: Sequence[Voice]) -> Any:
+def _hazards(usual: float, count: int, voices: Sequence[Voice]) -> Features:
     """A constant, the likeliest rule's, and for each rule its likeliest firing's and the rest's."""
     greatest, own = np.zeros(count), []
     for voice in voices:
         best = _hazard(voice.best)
         greatest[voice.rows] = np.maximum(greatest[voice.rows], best)
         own += [(voice.rows, best), (voice.rows, _hazard(voice.joint) - best)]
-    return _matrix([np.full(count, usual), greatest], own)
+    every = np.arange(count)
+    shared = (every, np.full(count, usual)), (every, greatest)
+    return Features(count, [*shared, *own[: 2 * _MOST_WEIGHED]])
 
 
 def _features(
@@ -131,20 +135,17 @@ def _features(
     moments: Moments,
     voices: Sequence[Voice],
     hazard: Floats,
-) -> Any:
-    odds = np.log(np.expm1(np.minimum(hazard, -np.log1p(-_SUREST))))
-    own = [(v.rows, np.log1p(counts)) for v in voices for counts in (v.spent, v.waiting)]
-    own += [(rows, np.ones(len(rows))) for rows in marks(history, tracks, moments)]
-    return _matrix([odds, np.ones(len(moments)), *target_rates(history, usual, moments)], own)
+) -> Features:
+    def columns() -> Iterator[Column]:
+        every = np.arange(len(moments))
+        yield every, np.log(np.expm1(np.minimum(hazard, -np.log1p(-_SUREST))))
+        yield every, np.ones(len(moments))
+        yield from ((every, rate) for rate in target_rates(history, usual, moments))
+        for voice in voices[:_MOST_WEIGHED]:
+            yield from ((voice.rows, np.log1p(counts)) for counts in (voice.spent, voice.waiting))
+        yield from ((rows, np.ones(len(rows))) for rows in marks(history, tracks, moments))
 
-
-def _matrix(full: list[Floats], partial: list[tuple[Ints, Floats]]) -> Any:
-    """Columns with a value for every row, and then columns with values for some."""
-    count = len(full[0])
-    rows, values = zip(*((np.arange(count), column) for column in full), *partial, strict=True)
-    starts = np.cumsum([0, *map(len, rows)])
-    parts = np.concatenate(values), np.concatenate(rows), starts
-    return sparse.csc_array(parts, (count, len(rows))).tocsr()
+    return Features(len(moments), columns())
 
 
 def training_moments(history: History, tracks: Sequence[Track]) -> tuple[Moments, Flags, Floats]:

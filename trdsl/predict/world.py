@@ -21,7 +21,7 @@ from trdsl.engine.streams import Streams
 from trdsl.engine.timeline import Timeline
 from trdsl.engine.verdicts import Verdicts
 from trdsl.language.rules import Unit
-from trdsl.predict.causes import Cause, Effect
+from trdsl.predict.causes import Cause, Effect, finer_causes
 from trdsl.predict.claims import claimed_delays
 
 # Actions in order, each as its time in ticks and its name.
@@ -48,15 +48,7 @@ class World:
         self.timeline = self._timeline({}, 1)
         # The anchors judged so far: a measure of work that is the same on every machine.
         self.work = 0
-        # Of the rules about one effect of one anchor, only the most specific that applies acts.
-        self._finer = {
-            cause: [
-                other
-                for there, other in enumerate(causes)
-                if other.refines(cause) and (there < here or not cause.refines(other))
-            ]
-            for here, cause in enumerate(causes)
-        }
+        self._finer = finer_causes(causes)
 
     def _timeline(self, records: Mapping[str, Records], trials: int) -> Timeline:
         first, last = np.full(trials, -(2**56)), np.full(trials, 2**56)
@@ -90,7 +82,12 @@ class World:
                 if stale & {cause, *self._finer[cause]}:
                     effects[cause] = self._draw(number, cause, activations)
                     touched |= {name for effect in cause.effects for name in effect.names}
-            fresh = {name: _gathered(name, acted, effects, trials, deadline) for name in touched}
+            drawn: dict[str, list[tuple[Effect, Records]]] = {name: [] for name in touched}
+            for cause, own in effects.items():
+                for effect, found in zip(cause.effects, own, strict=True):
+                    for name in touched.intersection(effect.names) if len(found) else ():
+                        drawn[name].append((effect, found))
+            fresh = {n: _gathered(acted.get(n), drawn[n], trials, deadline) for n in touched}
             changed = {name for name in fresh if not _same(fresh[name], records.get(name))}
             records |= fresh
             if not changed:
@@ -162,21 +159,13 @@ def _acted(schedules: Sequence[Schedule], trials: int, seed: int) -> dict[str, R
 
 
 def _gathered(
-    name: str,
-    acted: dict[str, Records],
-    effects: dict[Cause, list[Records]],
-    trials: int,
-    deadline: int,
+    acted: Records | None, drawn: list[tuple[Effect, Records]], trials: int, deadline: int
 ) -> Records:
     """A name's actions, with the records that are caused in time and not prevented."""
-    caused: list[Records] = []
-    cleared: list[Records] = []
-    for cause, drawn in effects.items():
-        for effect, records in zip(cause.effects, drawn, strict=True):
-            if name in effect.names and len(records):
-                (cleared if effect.prevents else caused).append(records)
+    caused = [records for effect, records in drawn if not effect.prevents]
+    cleared = [records for effect, records in drawn if effect.prevents]
     if not caused:
-        return acted.get(name) or Records.empty(trials)
+        return acted or Records.empty(trials)
     found = Records.merged(caused) if len(caused) > 1 else caused[0].sorted()
     marks = np.zeros(len(found) + 1, np.int64)
     for stretches in cleared:
@@ -185,7 +174,7 @@ def _gathered(
     # A given series' one sample lies long before time 0, and so would its effects.
     found = found.take((marks.cumsum()[:-1] <= 0) & (found.start >= 0) & (found.start <= deadline))
     found = found.take(np.arange(len(found)) - found.offsets[found.entity] < MOST_OF_A_NAME)
-    return Records.merged([acted[name], found]) if name in acted else found
+    return Records.merged([acted, found]) if acted else found
 
 
 def _same(records: Records, other: Records | None) -> bool:

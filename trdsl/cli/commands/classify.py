@@ -21,7 +21,7 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     found = classify(rules, data, jobs=args.jobs, budget=args.budget)
     header = ("entity", "label", "margin")
     if args.format == "json":
-        print_json(map(attrs.asdict, found))
+        print_json(attrs.asdict(each, recurse=False) for each in found)
     elif args.format == "csv":
         print_csv(header, ((each.entity, each.label, each.margin) for each in found))
     else:

@@ -2,8 +2,6 @@ import argparse
 import json
 from typing import TYPE_CHECKING
 
-import attrs
-
 from trdsl.cli.data_options import add_data_options, load_data
 from trdsl.cli.rule_options import add_engine_options, add_rule_arguments, load_rules
 from trdsl.cli.tables import add_format_option, print_csv, print_json, print_table
@@ -78,7 +76,7 @@ def _print_forecasts(found: list["Forecast"], form: str) -> None:
 
     header = ("entity", "time", "chance", "rules")
     if form == "json":
-        print_json(map(attrs.asdict, found))
+        print_json(each.to_dict() for each in found)
     elif form == "csv":
         print_csv(header, ((f.entity, f.time, f.chance, reasons(f)) for f in found))
     else:
