@@ -17,6 +17,8 @@ _MOST_CUBES_A_SPACE = 1000
 _FEWEST_IN_A_CUBE = 5
 _SETS_OF_TRACKS = 300
 _MANY_ATTRIBUTES = 12
+# At the default density every pair has dense cubes, and these pass the limit on spaces.
+_MOST_TRACKS = 500
 
 
 @attrs.frozen
@@ -30,7 +32,12 @@ class Settings:
     @classmethod
     def chosen(cls, given: Evolution, panel: Panel, count: int, search: trdsl.Search) -> "Settings":
         """For that many attributes."""
-        shared = search.options
+        shared, tracks_each = search.options, 2 if given.follow == "both" else 1
+        if count * tracks_each > (most := _MOST_TRACKS * (3 if given.density else 1)):
+            raise trdsl.TrdslError(
+                f"{count:,} attributes make too many pairs, and {most // tracks_each:,} are the "
+                "most; --ignore some, or try 'trdsl mine lagged', which takes thousands"
+            )
         grids = tuple(bins for bins, rows in _GRIDS.items() if panel.size >= rows)
         bins = given.bins or (grids[:2][-1:] if shared.all else grids)
         length = given.length or (2 if count > _MANY_ATTRIBUTES or shared.all else 3)
@@ -42,7 +49,7 @@ class Settings:
         settings = cls(
             bins,
             min(length, panel.snapshots),
-            given.attributes or _affordable(count, 2 if given.follow == "both" else 1),
+            given.attributes or _affordable(count, tracks_each),
             given.density or Fraction(density),
             Thresholds(support, given.strength, shared.min_confidence),
         )

@@ -1,8 +1,9 @@
 """Series as degrees in fuzzy sets at each of their points."""
 
+import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import attrs
 import numpy as np
@@ -12,14 +13,16 @@ from trdsl.arrays import Floats, Ints
 from trdsl.errors import suggest
 from trdsl.language import ast
 from trdsl.mining.rounding import roundest_number
+from trdsl.parallel import in_threads
 from trdsl_fuzzy.classes import MOST_CLASSES, NO_CLASS, Classes
-from trdsl_fuzzy.kernels import scale_by_degrees
+from trdsl_fuzzy.kernels import fill_degrees
 from trdsl_fuzzy.options import Fuzzy, FuzzySet
 
 SETS = 3
 _POINTS = 256
 _MOST_VALUES = 80_000_000
 _GLANCE = 500
+_BLOCK = 1 << 19
 # A set's middle may move by this share of the way to its neighbour's, to become round.
 _LEEWAY = 0.05
 
@@ -39,15 +42,19 @@ class FuzzySeries:
     point_of: Ints
     corners: Floats
 
-    def degrees(self, bodies: Ints, part: slice = slice(None)) -> Floats:
+    def degrees(self, bodies: Ints) -> Floats:
         """A row for each body: the product of its items' degrees, or NaN if one is unknown."""
-        low, high, _ = part.indices(len(self.classes))
-        degrees = np.ones((len(bodies), high - low))
-        for items in bodies.T:
-            firsts = self.point_of[items] * len(self.classes) + low
-            corners = self.corners[items].ravel()
-            scale_by_degrees(self.values.ravel(), firsts, corners, high - low, degrees.reshape(-1))
+        if not bodies.size:
+            return np.ones((len(bodies), len(self.classes)))
+        degrees = np.empty((len(bodies), len(self.classes)))
+        arrays = self.values.ravel(), self.point_of, self.corners.ravel(), bodies.ravel()
+        fill_degrees(*arrays, bodies.shape[1], degrees.ravel())
         return degrees
+
+    def take(self, index: slice | Ints) -> "FuzzySeries":
+        """Some of the series."""
+        values = self.values[:, index] if isinstance(index, slice) else self.values.take(index, 1)
+        return attrs.evolve(self, values=values, classes=self.classes[index])
 
 
 def fuzzify(miner: Fuzzy, classes: Classes, search: trdsl.Search) -> FuzzySeries:
@@ -64,12 +71,15 @@ def fuzzify(miner: Fuzzy, classes: Classes, search: trdsl.Search) -> FuzzySeries
             f"{len(starts):,} series of {len(points):,} points are over {_MOST_VALUES:,} values; "
             "lower --points"
         )
-    order = np.argsort(of_start, kind="stable")[(of_start == NO_CLASS).sum() :]
+    order = np.argsort(of_start.astype(np.int16), kind="stable")[(of_start == NO_CLASS).sum() :]
     values = np.empty((len(points), len(order)))
-    rows = (row for name in names for row in _values(name, offsets[name], starts, search))
-    for kept, row in zip(values, rows, strict=True):
-        kept[:] = row[order]
-    made = [miner.fuzzy_set or _made_sets(row, miner.sets or SETS) for row in values]
+    readers = [read for name in names for read in _readers(name, offsets[name], starts, search)]
+
+    def sets_at(point: int) -> Sequence[FuzzySet]:
+        values[point] = readers[point]()[order]
+        return miner.fuzzy_set or _made_sets(values[point], miner.sets or SETS)
+
+    made = in_threads(sets_at, range(len(points)), search.options.jobs)
     sets = [each for at_point in made for each in at_point]
     if not sets:
         raise trdsl.TrdslError("all the series are the same at each point, so none tells a class")
@@ -114,7 +124,7 @@ def _offsets(name: str, starts: trdsl.Records, most: int, search: trdsl.Search) 
     offsets = np.sort(np.concatenate([records.start[low:high] - at for low, high, at in stretches]))
     if horizon is not None:
         offsets = offsets[np.abs(offsets) <= search.ticks("horizon", horizon)]
-    if len(distinct := np.unique(offsets)) > most:
+    if len(distinct := offsets[np.diff(offsets, prepend=offsets[:1] - 1) > 0]) > most:
         distinct = np.unique(offsets[(2 * np.arange(most) + 1) * len(offsets) // (2 * most)])
         trdsl.notices.info(f"testing {len(distinct):,} points of {name!r}; --points sets how many")
     return distinct
@@ -124,18 +134,30 @@ def _point(name: str, offset: int, search: trdsl.Search) -> ast.Sample:
     return ast.Sample(ast.Name(name), ast.Edge("t", search.timeline.amount(offset)))
 
 
-def _values(
+def _readers(
     name: str, offsets: Ints, starts: trdsl.Records, search: trdsl.Search
-) -> Iterator[Floats]:
-    """Every series' value at each offset. Series that are sampled alike need no search."""
+) -> list[Callable[[], Floats]]:
+    """What gives every series' value at each offset. Series sampled alike need no search."""
     records = search.timeline.data[name]
     sizes = np.diff(records.offsets)
     if len(starts) == len(sizes) and sizes.min() == sizes.max() and records.value is not None:
-        times = records.start.reshape(len(sizes), -1) - starts.start[:, None]
-        if (times == times[0]).all():
-            table = records.value.reshape(times.shape)
-            return (table[:, at] for at in np.searchsorted(times[0], offsets, "right") - 1)
-    return (search.values(_point(name, offset, search), starts) for offset in offsets.tolist())
+        times = records.start.reshape(len(sizes), -1)
+        usual, table = times[0] - starts.start[0], records.value.reshape(times.shape)
+
+        def alike(part: slice) -> bool:
+            return bool((times[part] - starts.start[part, None] == usual).all())
+
+        if all(in_threads(alike, blocks(len(times), len(usual)), search.options.jobs)):
+            columns = np.searchsorted(usual, offsets, "right") - 1
+            return [functools.partial(table.T.__getitem__, at) for at in columns]
+    points = (_point(name, offset, search) for offset in offsets.tolist())
+    return [functools.partial(search.values, point, starts) for point in points]
+
+
+def blocks(series: int, numbers_each: int) -> list[slice]:
+    """Runs of series whose numbers stay in the processor's cache."""
+    size = max(_BLOCK // numbers_each, 64)
+    return [slice(start, start + size) for start in range(0, series, size)]
 
 
 def _made_sets(values: Floats, count: int) -> list[FuzzySet]:

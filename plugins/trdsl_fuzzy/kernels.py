@@ -1,21 +1,37 @@
 """The degree to which each series fits a body."""
 
+import math
+
 import trdsl
 from trdsl.arrays import Floats, Ints, MutableFloats
 
 
 @trdsl.kernel
-def scale_by_degrees(
-    values: Floats, firsts: Ints, corners: Floats, size: int, degrees: MutableFloats
+def fill_degrees(
+    values: Floats,
+    point_of: Ints,
+    corners: Floats,
+    bodies: Ints,
+    order: int,
+    degrees: MutableFloats,
 ) -> None:
-    """Multiply each row of `size` degrees by the membership, in that row's trapezoid, of the values
-    from `firsts[row]` on. An unknown value gives NaN."""
-    for row in range(len(firsts)):
-        a, b, c, d = corners[4 * row : 4 * row + 4]
-        open_below, open_above = a == -float("inf"), d == float("inf")
-        given, scaled = values[firsts[row] :], degrees[row * size :]
+    """For each body of `order` items, the product of each series' memberships in their trapezoids.
+
+    `values` has a row for each point, and `degrees` for each body. An unknown value gives NaN.
+    """
+    size = len(degrees) * order // len(bodies)
+    for place in range(len(bodies)):
+        item, first = bodies[place], place % order == 0
+        a, b, c, d = (
+            corners[4 * item],
+            corners[4 * item + 1],
+            corners[4 * item + 2],
+            corners[4 * item + 3],
+        )
+        b, c = a if a == -math.inf else b, d if d == math.inf else c
+        given, row = values[point_of[item] * size :], degrees[place // order * size :]
         for i in range(size):
             x = given[i]
-            rising = 1.0 if open_below or x >= b else (x - a) / (b - a)
-            falling = 1.0 if open_above or x <= c else (d - x) / (d - c)
-            scaled[i] *= max(min(rising, falling), 0.0) if x == x else x
+            slope = (x - a if x < b else d - x) / (b - a if x < b else d - c)
+            degree = 1.0 if (x >= b) & (x <= c) else 0.0 if slope < 0 else slope
+            row[i] = degree if first else row[i] * degree

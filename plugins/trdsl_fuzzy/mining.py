@@ -8,19 +8,15 @@ from threadpoolctl import threadpool_limits
 
 import trdsl
 from trdsl.arrays import Flags, Ints
-from trdsl.language import ast
-from trdsl.language.rules import Preamble
-from trdsl_fuzzy.classes import Classes, read_classes
+from trdsl_fuzzy.classes import read_classes
 from trdsl_fuzzy.fuzzifying import SETS, FuzzySeries, fuzzify
 from trdsl_fuzzy.options import Fuzzy
 from trdsl_fuzzy.selection import Finding, sound
 from trdsl_fuzzy.tables import Tables, count
+from trdsl_fuzzy.writing import Writer
 
 MOST_CELLS = 6_000_000
 MOST_RULES = 200_000
-_SMALLEST_P = 1e-99
-# Where a rule's body starts to hold. `classify` uses the degree itself.
-_HALF = ast.Number("0.5")
 
 
 def mine_fuzzy_rules(miner: Fuzzy, search: trdsl.Search) -> Iterator[trdsl.Rule]:
@@ -38,8 +34,8 @@ def mine_fuzzy_rules(miner: Fuzzy, search: trdsl.Search) -> Iterator[trdsl.Rule]
     chosen = {"label": classes.column, "sets": SETS, "order": len(orders)}
     given = {"label": miner.label, "sets": miner.sets or miner.fuzzy_set, "order": miner.order}
     search.chose(**{option: value for option, value in chosen.items() if not given[option]})
-    for finding in sorted(found, key=lambda each: -round(abs(each.residual), 9)):
-        yield _rule(finding, series, classes, search)
+    writer = Writer(series, classes, search)
+    yield from map(writer.rule, sorted(found, key=lambda each: -round(abs(each.residual), 9)))
 
 
 def interesting_bodies(
@@ -60,7 +56,7 @@ def interesting_bodies(
                 )
             break
         candidates = _candidates(series, parents, items)
-        tables = count(series, parents, items, candidates, classes, search.options.jobs)
+        tables = count(series, parents, items, candidates, classes, search)
         search.tried(2 * tables.observed.size)
         interesting = np.asarray((np.abs(tables.residual) > miner.residual).any(1))
         search.removed("--residual", int((~interesting).sum()))
@@ -116,30 +112,3 @@ def _every(orders: list[Tables], wanted: list[Flags], search: trdsl.Search) -> I
     for tables, cells in zip(orders, wanted, strict=True):
         for row, label in np.argwhere(cells).tolist():
             yield Finding(tables, row, label)
-
-
-def _rule(
-    found: Finding, series: FuzzySeries, classes: Classes, search: trdsl.Search
-) -> trdsl.Rule:
-    """A negative residual gives a rule against the class, with the weight of evidence for that."""
-    sets = [series.sets[item] for item in found.body]
-    tests = [
-        ast.Compare(
-            ">=", ast.Member(series.points[at], tuple(map(ast.Number, each.corners))), _HALF
-        )
-        for at, each in zip(series.point_of[found.body], sets, strict=True)
-    ]
-    anchor = ast.Match(ast.Window(series.anchor, (ast.Piece(ast.Edge("t"), ast.Edge("t")),)))
-    present, weight = found.residual > 0, found.tables.weight[found.row, found.label]
-    notes: dict[str, ast.Argument | None] = {
-        "p": None if found.p is None else ast.Number(f"{max(found.p, _SMALLEST_P):.0e}"),
-        "weight": ast.Number(f"{weight if present else -weight:.3g}"),
-        "residual": ast.Number(f"{found.residual:.3g}"),
-        "sets": ast.List(tuple(ast.Text(each.name) for each in sets)),
-    }
-    return trdsl.Rule(
-        ast.conjunction(anchor, *tests),
-        classes.head(found.label, present),
-        notes=tuple(ast.Keyword(key, value) for key, value in notes.items() if value),
-        preamble=Preamble(search.unit),
-    )

@@ -10,8 +10,9 @@ import numpy as np
 import trdsl
 from trdsl.arrays import Flags, Floats, Ints
 from trdsl.mining.search import BY_CHANCE
+from trdsl.parallel import in_threads
 from trdsl.stats.rates import FALSE_ALARMS, evidence_needed
-from trdsl_fuzzy.fuzzifying import FuzzySeries
+from trdsl_fuzzy.fuzzifying import FuzzySeries, blocks
 from trdsl_fuzzy.tables import Tables
 
 # With no more series than this, a bound is too blunt, and the classes are shuffled instead.
@@ -37,6 +38,12 @@ class Finding:
     def residual(self) -> float:
         return float(self.tables.residual[self.row, self.label])
 
+    @property
+    def table(self) -> tuple[float, ...]:
+        """The degrees in its class and in all, and the known series of each."""
+        tables, cell, whole = self.tables, (self.row, self.label), (self.row, 0)
+        return tables.observed[cell], tables.row[whole], tables.column[cell], tables.total[whole]
+
 
 def sound(
     series: FuzzySeries,
@@ -45,20 +52,19 @@ def sound(
     search: trdsl.Search,
 ) -> Iterator[Finding]:
     """`wanted` marks the cells of each order that meet the thresholds."""
-    needed = evidence_needed(search.candidates)
     chances = [_chances(series, orders[: n + 1], search) for n in range(len(orders))]
     chances = [np.where(cells, p, 1) for cells, p in zip(wanted, chances, strict=True)]
     passed = sum(int((p <= FALSE_ALARMS).sum()) for p in chances)
     search.removed(BY_CHANCE, sum(int(cells.sum()) for cells in wanted) - passed)
     labels = np.unique(series.classes).tolist()
-    explained = {label: np.zeros(len(series.classes)) for label in labels}
+    explained = {label: np.zeros(len(series.classes), bool) for label in labels}
     for label in labels:
         rivals = _strongest(orders, chances, label, 1)
-        yield from _adding(series, rivals, explained[label], needed)
+        yield from _adding(series, rivals, explained[label], search)
     for label in labels:
         # A rule for another class already says that it is not this one.
-        known = np.max([explained[other] for other in labels if other != label], axis=0)
-        yield from _adding(series, _strongest(orders, chances, label, -1), known, needed)
+        known = np.any([explained[other] for other in labels if other != label], axis=0)
+        yield from _adding(series, _strongest(orders, chances, label, -1), known, search)
 
 
 def _chances(series: FuzzySeries, orders: Sequence[Tables], search: trdsl.Search) -> Floats:
@@ -134,24 +140,39 @@ def _strongest(
 
 
 def _adding(
-    series: FuzzySeries, rivals: Sequence[Finding], explained: Floats, needed: float
+    series: FuzzySeries, rivals: Sequence[Finding], explained: Flags, search: trdsl.Search
 ) -> Iterator[Finding]:
     """Rules that each stay significant on the series which those before them leave unexplained."""
     if not rivals:
         return
-    orders = itertools.groupby((rival.body for rival in rivals), len)
-    degrees = np.concatenate([series.degrees(np.array([*bodies])) for _, bodies in orders])
-    unknown = np.isnan(degrees)
-    degrees[unknown] = 0
-    known = 1.0 - unknown
-    members, sign = series.classes == rivals[0].label, math.copysign(1, rivals[0].residual)
+    label, sign = rivals[0].label, math.copysign(1, rivals[0].residual)
+    orders = [np.array([*same]) for _, same in itertools.groupby((r.body for r in rivals), len)]
+
+    def table_of(places: Ints) -> Floats:
+        part = series.take(places)
+        weights = np.column_stack([part.classes == label, np.ones(len(places))])
+        degrees = np.concatenate([*map(part.degrees, orders)])
+        if not np.isnan(fitting := degrees @ weights).any():
+            return np.hstack([fitting, np.broadcast_to(weights.sum(0), fitting.shape)])
+        return np.hstack([np.nan_to_num(degrees) @ weights, ~np.isnan(degrees) @ weights])
+
+    def tables_among(chosen: Flags) -> Floats:
+        places = np.flatnonzero(chosen)
+        parts = [places[block] for block in blocks(len(places), len(rivals) + len(series.points))]
+        return sum(in_threads(table_of, parts, search.options.jobs), np.zeros((len(rivals), 4)))
+
+    # Each rival's two-by-two table, of the series that are left.
+    tables, gone = np.array([rival.table for rival in rivals]), explained
+    unused = np.ones(len(rivals))
     while True:
-        left = 1 - explained
-        counts = (each @ part for each in (degrees, known) for part in (left * members, left))
-        evidence = sign * _evidence(*counts)
+        fewer_gone = np.count_nonzero(gone) < np.count_nonzero(~explained)
+        tables = tables - tables_among(gone) if fewer_gone else tables_among(~explained)
+        evidence = sign * unused * _evidence(*tables.T)
         best = int(evidence.round(9).argmax())
-        if explained.any() and evidence[best] < needed:
+        if explained.any() and evidence[best] < evidence_needed(search.candidates):
             return
         yield rivals[best]
-        explained[degrees[best] >= min(0.5, degrees[best].max())] = 1
-        degrees[best] = 0
+        [degrees] = series.degrees(rivals[best].body[None])
+        gone = (degrees >= min(0.5, np.fmax.reduce(degrees))) & ~explained
+        explained |= gone
+        unused[best] = 0

@@ -1,16 +1,17 @@
 """The fuzzy contingency tables of bodies and classes, and the paper's measures of them."""
 
+import itertools
 from collections.abc import Iterator
 from functools import cached_property
 
 import attrs
 import numpy as np
 
+import trdsl
 from trdsl.arrays import Flags, Floats, Ints
-from trdsl.parallel import in_threads
-from trdsl_fuzzy.fuzzifying import FuzzySeries
+from trdsl_fuzzy.fuzzifying import FuzzySeries, blocks
 
-_BLOCK_DEGREES = 1 << 19
+_PARTS, _LEAST_IN_A_PART = 16, 2000
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -55,32 +56,44 @@ class Tables:
 
 
 def count(
-    series: FuzzySeries, parents: Ints, items: Ints, wanted: Flags, classes: int, jobs: int | None
+    series: FuzzySeries,
+    parents: Ints,
+    items: Ints,
+    wanted: Flags,
+    classes: int,
+    search: trdsl.Search,
 ) -> Tables:
     """The tables of each parent with each item that `wanted[parent, item]` marks."""
-    parent, item = np.nonzero(wanted)
-    observed, column = np.zeros((2, classes, len(parent)))
-    cells, gaps = parent * len(items) + item, np.isnan(series.values).any()
+    cells, shape = np.flatnonzero(wanted), wanted.shape
+    same = np.array_equal(parents, items[:, None])
 
-    def count_class(label: int) -> None:
-        sums, known = np.zeros(wanted.shape), np.zeros(wanted.shape if gaps else ())
-        for part in _blocks(series.classes, label, _BLOCK_DEGREES // max(wanted.shape)):
-            right = series.degrees(items[:, None], part)
-            same = np.array_equal(parents, items[:, None])
-            left = right if same else series.degrees(parents, part)
+    def of_part(part: FuzzySeries) -> tuple[Floats, Floats]:
+        gaps = np.isnan(part.values).any()
+        sums, known = np.zeros(shape), np.zeros(shape if gaps else ())
+        for block in map(part.take, blocks(len(part.classes), max(shape))):
+            right = block.degrees(items[:, None])
+            left = right if same else block.degrees(parents)
             if gaps:
                 known += np.isfinite(left).astype(float) @ np.isfinite(right).T
                 left, right = np.nan_to_num(left), np.nan_to_num(right)
             else:
                 known += right.shape[1]
             sums += left @ right.T
-        observed[label], column[label] = sums.take(cells), known.take(cells) if gaps else known
+        return sums.take(cells), known.take(cells) if gaps else known
 
-    in_threads(count_class, np.unique(series.classes).tolist(), jobs)
+    observed, column = np.zeros((2, classes, len(cells)))
+    parts = [*_parts(series)]
+    for part, (sums, known) in zip(parts, search.map(of_part, parts, "counting"), strict=True):
+        observed[part.classes[0]] += sums
+        column[part.classes[0]] += known
+    parent, item = np.divmod(cells, len(items))
     return Tables(np.column_stack([parents[parent], items[item]]), observed.T, column.T)
 
 
-def _blocks(classes: Ints, label: int, size: int) -> Iterator[slice]:
-    low, high = np.searchsorted(classes, [label, label + 1]).tolist()
-    size = max(size, 64)
-    return (slice(start, min(start + size, high)) for start in range(low, high, size))
+def _parts(series: FuzzySeries) -> Iterator[FuzzySeries]:
+    """Series of one class each. The data alone cuts them, so sums are the same on any threads."""
+    size = max(len(series.classes) // _PARTS, _LEAST_IN_A_PART)
+    edges = np.flatnonzero(np.diff(series.classes, prepend=-1, append=-1)).tolist()
+    for low, high in itertools.pairwise(edges):
+        cuts = np.linspace(low, high, -(-(high - low) // size) + 1).astype(int).tolist()
+        yield from (series.take(slice(*part)) for part in itertools.pairwise(cuts))

@@ -59,9 +59,9 @@ class Shape:
         return attrs.evolve(self, found=Occurrences(*(array[kept] for array in arrays)))
 
 
-def shapes_of(series: str, scale: Scale, miner: Shapes, seed: int, room: int) -> list[Shape]:
-    """`room` is the difference of keys between one entity and the next."""
-    track, layout = scale.tracks[series], scale.layout
+def shapes_of(scale: Scale, miner: Shapes, seed: int, room: int) -> list[Shape]:
+    """For a scale of one series. `room` is the difference of keys from one entity to the next."""
+    [(series, track)], layout = scale.tracks.items(), scale.layout
     part = sample(track, layout.points)
     centres = cluster(Windows.of(part, layout), scale.clusters, miner.domain == "dct", seed)
     if not (curves := [_written(centre) for centre in centres]):

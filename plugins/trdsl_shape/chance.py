@@ -14,6 +14,7 @@ from trdsl_shape.tracks import Track
 
 _NOISE_STEPS = 60_000
 _NEIGHBOURS = 8
+_KEPT = 16
 
 
 def evidence(link: Link, expected: float) -> float:
@@ -29,7 +30,7 @@ class Chance:
 
     def __init__(self, scale: Scale, seed: int) -> None:
         self._scale, self._seed = scale, seed
-        self._noise = functools.cache(self._resampled)
+        self._noise = functools.lru_cache(_KEPT)(self._resampled)
         self._in_noise = functools.cache(self._found_in_noise)
 
     def expected(self, link: Link) -> float:
@@ -75,4 +76,5 @@ class Chance:
         pool = np.diff(tracks[series].mean) if walk else tracks[series].mean
         pool = pool[np.isfinite(pool)]
         drawn = pool[np.random.default_rng(self._seed).integers(len(pool), size=size)]
-        return Track(np.zeros(size, np.int32), np.arange(size), drawn.cumsum() if walk else drawn)
+        nowhere = np.zeros(size, np.int32), np.zeros(size, np.int64)
+        return Track(*nowhere, drawn.cumsum(out=drawn) if walk else drawn)

@@ -44,7 +44,8 @@ class Windows:
         return cls(track, layout, layout.warps, columns.astype(np.float32), weight)
 
     def forms(self, centres: Floats) -> NDArray[np.float32]:
-        return normalised(warped(centres, self.warps)).astype(np.float32)
+        forms = warped(centres, self.warps) if self.layout.stretch else centres[:, None]
+        return normalised(forms).astype(np.float32)
 
     def scores(self, centres: Floats) -> NDArray[np.float32]:
         scores = self.forms(centres).reshape(-1, self.layout.points) @ self.columns

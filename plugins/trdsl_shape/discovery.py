@@ -5,6 +5,7 @@ Garcez, "Applied temporal rule mining to time series", 2005.
 """
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 import attrs
@@ -13,14 +14,17 @@ from threadpoolctl import threadpool_limits
 
 import trdsl
 from trdsl.arrays import Flags
-from trdsl.mining.search import BY_CHANCE
+from trdsl.mining.notes import p_note
+from trdsl.mining.search import BY_CHANCE, REDUNDANT
+from trdsl.parallel import in_threads
 from trdsl.stats.rates import evidence_needed
 from trdsl_shape.alphabet import Shape, shapes_of
 from trdsl_shape.chance import Chance, evidence
-from trdsl_shape.links import Lags, Link, Ranking
+from trdsl_shape.links import Lags, Link
 from trdsl_shape.options import Shapes
+from trdsl_shape.ranking import Ranking
 from trdsl_shape.scales import Scale, chosen_series, scales
-from trdsl_shape.writing import Writer, p_note
+from trdsl_shape.writing import Writer
 
 MOST_LAGS = 1000
 _WINDOWS_AHEAD = 5
@@ -38,32 +42,67 @@ class Attempt:
     scale: Scale
     lags: Lags
     shapes: list[Shape]
-    links: list[Link]
+    # With the most evidence that each can have.
+    links: dict[Link, float]
     tried: int
     writer: Writer
     chance: Chance
+    search: trdsl.Search
+    _evidence: dict[Link, float] = attrs.field(factory=dict)
+
+    @property
+    def needed(self) -> float:
+        return evidence_needed(self.tried)
+
+    @property
+    def promising(self) -> list[Link]:
+        least = self.needed - 1e-6
+        return [link for link, most in self.links.items() if most >= least]
+
+    def evidence(self, link: Link) -> float:
+        if link not in self._evidence:
+            self._evidence[link] = self._tested(link)
+        return self._evidence[link]
+
+    def _tested(self, link: Link) -> float:
+        """Against the strictest null. The cheap ones go first, and a failure ends the work."""
+        if (found := evidence(link, link.base_rate)) < self.needed:
+            return found
+        found = evidence(link, self.chance.expected(link))
+        # An order of frames that repeats is what the papers look for, and no rhythm to discount.
+        if found < self.needed or self.lags.in_frames:
+            return found
+        return min(found, self.search.evidence(self.writer.rule(link), self.needed))
 
 
 def discover(miner: Shapes, search: trdsl.Search) -> Iterator[trdsl.Rule]:
+    # The products are small, and BLAS's own threads would only wait for each other.
+    with threadpool_limits(1, "blas"):
+        return iter(_discover(miner, search))
+
+
+def _discover(miner: Shapes, search: trdsl.Search) -> list[trdsl.Rule]:
     series, options = chosen_series(miner, search), search.options
     lengths, attempts = scales(miner, series, search), []
     looked_at = {scale: _lags(scale, miner, search) for scale in lengths}
-    symbols = _discretise(looked_at, miner, search)
-    for scale, lags in looked_at.items():
-        shapes = [shape for of, shape in symbols if of is scale]
-        ranking = Ranking(lags, float(options.min_confidence), miner.match is None)
-        links = ranking.by_j_measure(shapes, options.target or [*series])
-        search.tried(ranking.tried)
+    symbols, targets = _discretise(looked_at, miner, search), options.target or series
+    for number, (scale, lags) in enumerate(looked_at.items()):
+        shapes = [shape for of, shape in symbols if of == number]
+        heads = [index for index, shape in enumerate(shapes) if shape.series in targets]
+        tune = miner.match is None and not lags.in_frames
+        ranking = Ranking(lags, float(options.min_confidence), tune)
+        links = ranking.links(shapes, heads, search)
+        search.tried(tried := ranking.tried(len(shapes) * len(heads)))
         # Each length gets an equal share of the risk of a false rule.
-        tried = ranking.tried * len(lengths)
+        tried *= len(lengths)
         tools = Writer(scale, search), Chance(scale, options.seed)
-        attempts.append(Attempt(scale, lags, shapes, links, tried, *tools))
+        attempts.append(Attempt(scale, lags, shapes, links, tried, *tools, search))
         if search.stopped:
             break
-    attempt, informative = _most_informative(attempts, search)
+    attempt = _most_informative(attempts, search)
     _report(attempt, miner, series, search)
-    rules = _every_rule(attempt, search) if options.all else informative
-    yield from sorted(rules, key=lambda rule: -rule.plain_notes()["j"])
+    rules = _every_rule(attempt, search) if options.all else _significant(attempt, search)
+    return sorted(rules, key=lambda rule: -rule.plain_notes()["j"])
 
 
 def _lags(scale: Scale, miner: Shapes, search: trdsl.Search) -> Lags:
@@ -91,75 +130,65 @@ def _lags(scale: Scale, miner: Shapes, search: trdsl.Search) -> Lags:
 
 def _discretise(
     looked_at: dict[Scale, Lags], miner: Shapes, search: trdsl.Search
-) -> list[tuple[Scale, Shape]]:
-    """Cluster each series' windows of each length, and give each cluster a symbol."""
-    span = search.timeline.latest - search.timeline.earliest
+) -> list[tuple[int, Shape]]:
+    """Cluster each series' windows of each length. A shape comes with the number of its length."""
+    span, seed = search.timeline.latest - search.timeline.earliest, search.options.seed
 
-    def symbols(task: tuple[Scale, str]) -> list[tuple[Scale, Shape]]:
-        scale, series = task
-        room = span // scale.step + 4 * (looked_at[scale].most + MOST_LAGS)
-        return [
-            (scale, each) for each in shapes_of(series, scale, miner, search.options.seed, room)
-        ]
+    def symbols(task: tuple[int, Scale, int]) -> list[tuple[int, Shape]]:
+        number, scale, room = task
+        return [(number, each) for each in shapes_of(scale, miner, seed, room)]
 
-    tasks = [(scale, series) for scale in looked_at for series in scale.tracks]
-    # The products are small, and BLAS's own threads would only wait for each other.
-    with threadpool_limits(1, "blas"):
-        return search.each(symbols, tasks, "clusterings")
-
-
-def _most_informative(
-    attempts: Sequence[Attempt], search: trdsl.Search
-) -> tuple[Attempt, Iterator[trdsl.Rule]]:
-    """The attempt that has rules in frames, or whose best rule says the most, with its rules."""
-    led = []
-    for attempt in attempts:
-        tested = _significant(attempt, search)
-        if len(attempts) == 1:
-            return attempt, (rule for _, rule in tested)
-        if best := next(tested, None):
-            led.append(
-                (evidence(best[0], best[0].base_rate), attempt, itertools.chain([best], tested))
-            )
-    if not led:
-        return attempts[len(attempts) // 2], iter(())
-    most = max(worth for worth, _, _ in led)
-    framed = [each for each in led if each[1].lags.in_frames]
-    near = framed[:1] or [each for each in led if each[0] >= _NEARLY * most]
-    _, attempt, rules = near[-1]
-    return attempt, (rule for _, rule in rules)
+    tasks = [
+        (
+            number,
+            attrs.evolve(scale, tracks={name: track}),
+            span // scale.step + 4 * (lags.most + MOST_LAGS),
+        )
+        for number, (scale, lags) in enumerate(looked_at.items())
+        for name, track in scale.tracks.items()
+    ]
+    return search.each(symbols, tasks, "clusterings")
 
 
-def _significant(attempt: Attempt, search: trdsl.Search) -> Iterator[tuple[Link, trdsl.Rule]]:
+def _most_informative(attempts: Sequence[Attempt], search: trdsl.Search) -> Attempt:
+    """The attempt that has rules in frames, or whose best rule says the most."""
+    if len(attempts) == 1:
+        return attempts[0]
+
+    def worth(attempt: Attempt) -> float:
+        passed = (link for link in attempt.promising if attempt.evidence(link) >= attempt.needed)
+        if best := next(passed, None):
+            return evidence(best, best.base_rate)
+        search.removed(BY_CHANCE, len(attempt.links))
+        return 0
+
+    worths = in_threads(worth, attempts, search.options.jobs)
+    if not any(worths):
+        return attempts[len(attempts) // 2]
+    led = [(each, own) for each, own in zip(attempts, worths, strict=True) if own]
+    framed = [each for each, _ in led if each.lags.in_frames]
+    return (framed[:1] or [each for each, own in led if own >= _NEARLY * max(worths)])[-1]
+
+
+def _significant(attempt: Attempt, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     """The links that beat chance and explain heads that better ones do not, best first."""
-    needed = evidence_needed(attempt.tried)
+    links, needed = attempt.promising, attempt.needed
+    found = zip(links, in_threads(attempt.evidence, links, search.options.jobs), strict=True)
+    passed = {link: own for link, own in found if own >= needed}
+    search.removed(BY_CHANCE, len(attempt.links) - len(passed))
     explained: dict[Shape, Flags] = {}
-    for link in attempt.links:
-        if (found := _evidence(link, attempt, search, needed)) < needed:
-            search.removed(BY_CHANCE)
-            continue
+    for link, own in passed.items():
         covered = link.covered()
         known = explained.setdefault(link.head, np.zeros(len(covered), bool))
         rest = attrs.evolve(link, head=link.head.only(~known))
         if (covered & ~known).sum() < _LEAST_NEW * covered.sum() or (
             (covered & known).any() and evidence(rest, rest.base_rate) < needed
         ):
-            search.removed("the test for redundancy")
+            search.removed(REDUNDANT)
             continue
         known |= covered
         rule = attempt.writer.rule(link)
-        yield link, attrs.evolve(rule, notes=(p_note(found, attempt.tried), *rule.notes))
-
-
-def _evidence(link: Link, attempt: Attempt, search: trdsl.Search, needed: float) -> float:
-    """Against the strictest null. The cheap ones go first, and the work stops below `needed`."""
-    if (found := evidence(link, link.base_rate)) < needed:
-        return found
-    found = evidence(link, attempt.chance.expected(link))
-    # An order of frames that repeats is what the papers look for, and no rhythm to discount.
-    if found < needed or attempt.lags.in_frames:
-        return found
-    return min(found, search.evidence(attempt.writer.rule(link), needed))
+        yield attrs.evolve(rule, notes=(p_note(attempt.tried * math.exp(-own)), *rule.notes))
 
 
 def _every_rule(attempt: Attempt, search: trdsl.Search) -> Iterator[trdsl.Rule]:

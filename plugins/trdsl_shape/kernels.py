@@ -1,4 +1,4 @@
-"""The loops behind matching and counting shapes."""
+"""The loops behind matching shapes."""
 
 import math
 
@@ -101,28 +101,3 @@ def find_peaks(scores: Floats, least: float, radius: int, peaks: MutableInts) ->
                     count += 1
         place = ahead
     return count
-
-
-@trdsl.kernel
-def count_hits(body: Ints, head: Ints, least: int, lags: int, table: MutableInts) -> None:
-    """Fill a square table: the bodies with a head from lag `least+row` to `column` lags later."""
-    first = 0
-    for anchor in body:
-        while first < len(head) and head[first] < anchor + least:
-            first += 1
-        follower, row = first, 0
-        while follower < len(head) and head[follower] < anchor + least + lags:
-            lag = head[follower] - anchor - least
-            # It is the first head of every window that opens after the one before, up to itself.
-            table[row * lags + lag] += 1
-            row = lag + 1
-            if row < lags:
-                table[row * lags + lag] -= 1
-            follower += 1
-    for cell in range(lags, lags * lags):
-        table[cell] += table[cell - lags]
-    for row in range(lags):
-        hits = 0
-        for column in range(lags - row):
-            hits += table[row * lags + row + column]
-            table[row * lags + column] = hits

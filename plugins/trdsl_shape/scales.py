@@ -1,7 +1,8 @@
 """Choosing the series to read, how long their windows are, and whether they come in frames."""
 
+import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import attrs
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 import trdsl
 from trdsl.arrays import Floats, Ints
 from trdsl.errors import suggest
+from trdsl.parallel import in_threads
 from trdsl_shape.clustering import sample
 from trdsl_shape.options import Shapes
 from trdsl_shape.source import FEWEST_POINTS, MOST_POINTS
@@ -61,6 +63,7 @@ def chosen_series(miner: Shapes, search: trdsl.Search) -> dict[str, trdsl.Record
 def scales(miner: Shapes, series: dict[str, trdsl.Records], search: trdsl.Search) -> list[Scale]:
     """The one that the options ask for, or several to try, the shortest first."""
     spacing, born = _spacing([*series.values()]), search.timeline.data.first
+    jobs = search.options.jobs
     step = None if miner.step is None else search.ticks("step", miner.step)
     if step == 0:
         raise trdsl.TrdslError("--step is shorter than the time between samples")
@@ -71,7 +74,15 @@ def scales(miner: Shapes, series: dict[str, trdsl.Records], search: trdsl.Search
         if (horizon := search.options.horizon) is not None:
             within = search.ticks("horizon", horizon)
             lengths = [n for n in lengths if n <= within] or [within // 2]
-    found = [_scale(series, born, length, spacing, step, miner) for length in lengths]
+
+    @functools.cache
+    def tracks_in(step: int) -> dict[str, Track]:
+        def track(records: trdsl.Records) -> Track:
+            return Track.of(records, step, born)
+
+        return dict(zip(series, in_threads(track, [*series.values()], jobs), strict=True))
+
+    found = [_scale(tracks_in, length, spacing, step, miner) for length in lengths]
     if usable := [scale for scale in found if scale and scale.tracks]:
         return usable
     window = miner.window or search.timeline.amount(lengths[0])
@@ -90,7 +101,7 @@ def scales(miner: Shapes, series: dict[str, trdsl.Records], search: trdsl.Search
 
 
 def _longest(series: trdsl.Records) -> int:
-    edges = np.unique(series.offsets)
+    edges = series.offsets[np.diff(series.offsets, prepend=-1) > 0]
     return int((series.start[edges[1:] - 1] - series.start[edges[:-1]]).max(initial=0))
 
 
@@ -133,8 +144,7 @@ def _period(series: trdsl.Records, spacing: int, born: Ints) -> Iterator[int]:
 
 
 def _scale(
-    series: dict[str, trdsl.Records],
-    born: Ints,
+    tracks_in: Callable[[int], dict[str, Track]],
     length: int,
     spacing: int,
     given: int | None,
@@ -143,14 +153,14 @@ def _scale(
     step = given or spacing * _samples_a_step(length // spacing)
     if not FEWEST_POINTS <= length // step <= MOST_POINTS:
         return None
-    tracks = {name: Track.of(records, step, born) for name, records in series.items()}
+    tracks = tracks_in(step)
     while (
         not given
         and length // (2 * step) >= 2 * FEWEST_POINTS
         and _is_gappy(tracks, length // step)
     ):
         step *= 2
-        tracks = {name: Track.of(records, step, born) for name, records in series.items()}
+        tracks = tracks_in(step)
     points = length // step
     tracks = {name: track for name, track in tracks.items() if track.windows(points)}
     framed = tracks and miner.align != "free"
@@ -174,7 +184,7 @@ def _is_gappy(tracks: dict[str, Track], points: int) -> bool:
     """Whether short gaps, which longer steps would bridge, spoil many windows of most series."""
 
     def gappy(track: Track) -> bool:
-        breaks = np.flatnonzero(np.isnan(track.mean))
+        breaks = track.breaks
         inside = breaks[track.entity[breaks - 1] == track.entity[breaks]]
         short = track.slot[inside] - track.slot[inside - 1] < points // 2
         return bool(short.sum() * points > _SPOILED * len(track))

@@ -38,10 +38,13 @@ class Track:
         return Track(self.entity[index], self.slot[index], self.mean[index])
 
     @cached_property
+    def breaks(self) -> Ints:
+        return np.flatnonzero(np.isnan(self.mean))
+
+    @cached_property
     def runs(self) -> Ints:
         """How many steps each stretch without a gap has."""
-        breaks = np.flatnonzero(np.isnan(self.mean))
-        return np.diff(breaks, prepend=-1, append=len(self)) - 1
+        return np.diff(self.breaks, prepend=-1, append=len(self)) - 1
 
     def windows(self, points: int) -> int:
         return int(np.maximum(self.runs - points + 1, 0).sum())

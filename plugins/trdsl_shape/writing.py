@@ -1,7 +1,6 @@
 """Links as rules."""
 
 import functools
-import math
 
 import trdsl
 from trdsl.language import ast
@@ -10,8 +9,6 @@ from trdsl_shape.alphabet import Curve, Shape
 from trdsl_shape.links import Link
 from trdsl_shape.scales import Scale
 from trdsl_shape.source import remember
-
-_SMALLEST_P = 1e-99
 
 
 class Writer:
@@ -67,11 +64,6 @@ class Writer:
             (scale.layout, scale.step, shape.match, shape.curve, shape.rivals),
             records,
         )
-
-
-def p_note(evidence: float, candidates: int) -> ast.Keyword:
-    p = max(candidates * math.exp(-evidence), _SMALLEST_P)
-    return ast.Keyword("p", ast.Number(f"{p:.0e}"))
 
 
 def _listed(curve: Curve) -> ast.List:

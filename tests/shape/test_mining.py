@@ -15,8 +15,9 @@ from tests.shape.simulated import (
     dataset,
     ramp_then_fall,
 )
+from trdsl.stats.rates import divergence
 from trdsl.testing import check_miner
-from trdsl_shape.kernels import count_hits
+from trdsl_shape.j_measure import FIGURES, best_windows
 
 
 def starts(rule, side, data):
@@ -113,13 +114,22 @@ def test_all_equals_a_brute_force_count(align):
     assert ranks == sorted(ranks, reverse=True)
 
 
-def test_the_table_of_hits_equals_its_twin():
-    random = np.random.default_rng(0)
-    body, head = (np.unique(random.integers(300, size=60)) for _ in range(2))
-    table = np.zeros((12, 12), np.int64)
-    count_hits(body, head, 5, 12, table.reshape(-1))
-    for low, high in itertools.combinations_with_replacement(range(5, 17), 2):
-        assert table[low - 5, high - low] == naive.measures(body, head, low, high, 0, 1, 300)[0]
+@pytest.mark.parametrize("in_frames", [False, True])
+def test_each_best_window_equals_its_twin(in_frames):
+    random, usual = np.random.default_rng(0), np.arange(1, 13) / 40
+    body, *heads = (np.unique(random.integers(300, size=60)) for _ in range(9))
+    best, ends = np.zeros((8, FIGURES)), np.cumsum([*map(len, heads)])
+    given = np.concatenate(heads), ends, np.tile(usual, 8), 5, np.arange(12, 0, -1), in_frames
+    best_windows(body, 0.5, *given, 0.3, np.zeros(15 * 12, np.int64), best.ravel())
+    for head, (score, _, first, more) in zip(heads, best, strict=True):
+        scores = {}
+        for low, high in itertools.combinations_with_replacement(range(5, 17), 2):
+            confidence = naive.measures(body, head, low, high, 0, 1, 300)[0] / len(body)
+            if confidence >= 0.3 and confidence > usual[high - low]:
+                j = 0.5 * divergence(confidence, usual[high - low])
+                scores[low, high] = j / high**0.5 if in_frames else j
+        assert score == pytest.approx(max(scores.values()))
+        assert score == pytest.approx(scores[5 + first, 5 + first + more])
 
 
 @pytest.fixture(scope="module")
