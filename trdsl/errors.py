@@ -1,7 +1,7 @@
 """What trdsl tells its user: errors that stop the work, and notices that do not."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # The command line shows INFO and above. A Python program sees warnings unless it asks for more.
 notices = logging.getLogger("trdsl")
@@ -21,6 +21,17 @@ def suggest(word: str, choices: Iterable[str]) -> str:
         choice for choice in by_folded if choice.endswith("." + folded)
     ]
     return f"did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def counted(count: object, noun: str) -> str:
+    """As in "1 rule" and "2,000 rules". A count that is no `int` is written as it prints."""
+    shown = f"{count:,}" if isinstance(count, int) else str(count)
+    return f"{shown} {noun}{'s' * (shown != '1')}"
+
+
+def first_few(names: Sequence[str], most: int = 12) -> str:
+    """With commas between them, and dots for any that are left out."""
+    return ", ".join(names[:most]) + ", ..." * (len(names) > most) or "none"
 
 
 def printable(text: str) -> str:

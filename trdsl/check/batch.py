@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from trdsl.check.paths import document_at, rule_files
 from trdsl.check.runner import Diagnostic, check_document
 from trdsl.check.settings import SettingsFinder
-from trdsl.check.wording import counted
-from trdsl.errors import TrdslError
+from trdsl.errors import TrdslError, counted
 from trdsl.host.check import SEVERITIES
 from trdsl.language.rules import Unit
 from trdsl.language.spans import Document, Span

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from trdsl.check.paths import STANDARD_INPUT, document_at, rule_files
 from trdsl.check.settings import SettingsFinder
-from trdsl.check.wording import counted, without_commands
-from trdsl.errors import TrdslError, notices, printable
+from trdsl.check.wording import without_commands
+from trdsl.errors import TrdslError, counted, notices, printable
 from trdsl.files import write_atomically
 from trdsl.language.formatter import format_document
 

@@ -1,10 +1,6 @@
 """Text for logs."""
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def without_commands(text: str) -> str:
     """Text for a CI log, where a line that starts with `::`, or holds `##[`, is a command."""
     if "::" not in text and "##" not in text:

@@ -36,13 +36,16 @@ class Clock:
 
     def format(self, ticks: int) -> str:
         """A time as a person would write it, exactly."""
-        amount = int(ticks) * self.tick
+        count, per_one = int(ticks) * self.tick.numerator, self.tick.denominator
+        whole, part = divmod(count, per_one)
         if not self.dated:
-            return _decimal(amount)
-        seconds, part = divmod(amount, 1)
-        ahead = timedelta(seconds=int(self.seconds_ahead(np.array([ticks]))[0]))
-        text = (_EPOCH + timedelta(seconds=seconds)).astimezone(timezone(ahead)).isoformat(" ")
-        return text[:19] + _decimal(part)[1:] + ("" if self.changes is None else text[19:])
+            return _decimal(count, per_one) if part else str(whole)
+        moment, fraction = _EPOCH + timedelta(0, whole), _decimal(part, per_one)[1:] if part else ""
+        if self.changes is None:
+            return moment.isoformat(" ")[:19] + fraction
+        ahead = timedelta(0, int(self.seconds_ahead(np.array([ticks]))[0]))
+        text = moment.astimezone(timezone(ahead)).isoformat(" ")
+        return text[:19] + fraction + text[19:]
 
 
 def fits(earliest: int, latest: int) -> bool:
@@ -50,5 +53,5 @@ def fits(earliest: int, latest: int) -> bool:
     return max(-earliest, latest) + 4 * (latest - earliest + 2) < 2**63
 
 
-def _decimal(amount: Fraction) -> str:
-    return f"{_EXACT.divide(Decimal(amount.numerator), amount.denominator):f}"
+def _decimal(count: int, per_one: int) -> str:
+    return f"{_EXACT.divide(Decimal(count), per_one):f}"

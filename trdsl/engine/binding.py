@@ -1,21 +1,20 @@
 """Whether a rule's names, columns and units make sense on some data."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from trdsl.data.column import Column
 from trdsl.data.dataset import Dataset
 from trdsl.engine.timeline import Timeline, missing_unit
-from trdsl.errors import suggest
+from trdsl.errors import first_few, suggest
 from trdsl.host.installed import available
 from trdsl.host.source import Takes, call_faults
 from trdsl.language import ast
 from trdsl.language.rules import Preamble, Rule
 from trdsl.language.spans import RuleError
 from trdsl.language.types import comparisons, time_amounts
-
-_LISTED = 12
 
 
 def data_faults(rule: Rule, data: Dataset | Timeline) -> Iterator[RuleError]:
@@ -47,6 +46,12 @@ def whole_amounts(rule: Rule, only: ast.Condition | None = None) -> Iterator[ast
         yield from _keyword_amounts(parts)
 
 
+def fineness_of(amounts: Iterable[ast.Amount], timeline: Timeline) -> int:
+    """Into how many parts a tick must be cut for each finite amount to be whole."""
+    finite = (amount for amount in amounts if ast.magnitude(amount).is_finite())
+    return math.lcm(*(timeline.ticks(amount).denominator for amount in finite))
+
+
 def _keyword_amounts(parts: list[ast.Node]) -> Iterator[ast.Amount]:
     for part in parts:
         if isinstance(part, ast.Call) and (source := available("sources").get(part.function)):
@@ -70,7 +75,7 @@ def _faults(part: ast.Node, preamble: Preamble, timeline: Timeline) -> Iterator[
         case ast.Name(name) if name not in data and name not in preamble.declared:
             names = [*data.events, *data.series, *preamble.declared, *preamble.definitions]
             hint = suggest(name, names) or (
-                f"the data has {_listed(names)}; if it may be absent, add the line 'event {part}'"
+                f"the data has {first_few(names)}; if it may be absent, add the line 'event {part}'"
             )
             yield RuleError("unknown-name", f"unknown name {name!r}", part.span, hint)
         case ast.Call():
@@ -84,7 +89,7 @@ def _faults(part: ast.Node, preamble: Preamble, timeline: Timeline) -> Iterator[
             yield from _series_faults(window.source, data)
         case ast.Cell(_, column) if column_of(part, data) is None:
             columns = [*data.columns, *data.facts, "end", "duration", "value"]
-            hint = suggest(column, columns) or f"a record has {_listed(columns)}"
+            hint = suggest(column, columns) or f"a record has {first_few(columns)}"
             yield RuleError("unknown-column", f"unknown column {column!r}", part.span, hint)
         case ast.Compare() | ast.InRange():
             for test in comparisons(part):
@@ -102,7 +107,7 @@ def _series_faults(source: ast.Node, data: Dataset) -> Iterator[RuleError]:
         records = data.own.get(source.text) or data.shared.get(source.text)
         if records and records.value is None:
             hint = f"count its records with count({source}[...]), or use one of: "
-            hint += _listed(list(data.series))
+            hint += first_few(data.series)
             yield RuleError(
                 "type", f"{source.text!r} is an event with no values", source.span, hint
             )
@@ -130,7 +135,3 @@ def _is_text(value: ast.Node, data: Dataset) -> bool:
 def _not_numbers(cell: ast.Node) -> RuleError:
     hint = 'compare it with == or != to "text in quotes"'
     return RuleError("type", f"{cell} holds text, not numbers", cell.span, hint)
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (", ..." if len(names) > _LISTED else "") or "none"

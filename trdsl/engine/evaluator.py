@@ -11,7 +11,7 @@ from trdsl.data.dataset import Dataset
 from trdsl.data.records import Records
 from trdsl.data.rescale import finer
 from trdsl.engine.base_rate import BaseRates
-from trdsl.engine.binding import condition_faults, whole_amounts
+from trdsl.engine.binding import condition_faults, fineness_of, whole_amounts
 from trdsl.engine.counting import Counts, count
 from trdsl.engine.planner import Parts, Plan, Planner, Stretch
 from trdsl.engine.results import Result, Results
@@ -116,9 +116,7 @@ class Evaluator:
             timeline = self._timeline(rule.preamble.unit)
             for fault in condition_faults(condition, rule.preamble, timeline):
                 raise fault
-            finite = (a for a in whole_amounts(rule, condition) if ast.magnitude(a).is_finite())
-            fineness = math.lcm(*(timeline.ticks(amount).denominator for amount in finite))
-            checked[condition] = fineness
+            fineness = checked[condition] = fineness_of(whole_amounts(rule, condition), timeline)
         return fineness
 
     def _count(self, rules: Sequence[Parts], setting: _Setting) -> Iterator[Counts]:

@@ -9,7 +9,7 @@ import numpy as np
 from trdsl.arrays import Bytes, Flags, Ids, Ints
 from trdsl.data.clock import Clock
 from trdsl.engine.exists import bind_all
-from trdsl.engine.frames import Frame
+from trdsl.engine.frames import Frame, chunks
 from trdsl.engine.logic import TRUE
 from trdsl.engine.planner import UNNAMED, named
 from trdsl.engine.verdicts import Verdicts
@@ -41,21 +41,21 @@ class Evidence:
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """Each activation with its times as text."""
-        for row in range(len(self.anchor)):
-            yield {
-                "entity": self.labels[self.entity[row]],
-                "anchor": self.clock.format(self.anchor[row]),
-                "verdict": VERDICTS[self.verdict[row]],
-                "matched": [
-                    {
-                        "source": m.source,
-                        "variable": m.variable,
-                        "time": self.clock.format(m.start[row]),
-                    }
-                    for m in self.matched
-                    if m.present[row]
-                ],
-            }
+        show = self.clock.format
+        for part in chunks(len(self.anchor)):
+            matched = [(m, m.start[part].tolist(), m.present[part].tolist()) for m in self.matched]
+            columns = (column[part].tolist() for column in (self.entity, self.anchor, self.verdict))
+            for row, (entity, anchor, verdict) in enumerate(zip(*columns, strict=True)):
+                yield {
+                    "entity": self.labels[entity],
+                    "anchor": show(anchor),
+                    "verdict": VERDICTS[verdict],
+                    "matched": [
+                        {"source": m.source, "variable": m.variable, "time": show(starts[row])}
+                        for m, starts, present in matched
+                        if present[row]
+                    ],
+                }
 
 
 def evidence(verdicts: Verdicts, rows: Ints | slice = slice(None)) -> Evidence:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from trdsl.errors import counted
 from trdsl.language import ast
 from trdsl.language.rules import Unit
 from trdsl.language.spelling import EXACT
@@ -16,10 +17,6 @@ _UNITS = {
     "us": "microsecond",
     "ns": "nanosecond",
 }
-
-
-def counted(count: object, noun: str) -> str:
-    return f"{count} {noun}{'s' * (str(count) != '1')}"
 
 
 class TimeWords:

@@ -1,7 +1,6 @@
 """The chance of a target within a horizon, from what is known at a moment."""
 
 import functools
-import math
 from typing import Any
 
 import attrs
@@ -11,7 +10,7 @@ import polars as pl
 from trdsl.data.dataset import Dataset
 from trdsl.data.rescale import finer
 from trdsl.engine.activations import as_times
-from trdsl.engine.binding import data_faults, whole_amounts
+from trdsl.engine.binding import data_faults, fineness_of, whole_amounts
 from trdsl.engine.evaluator import Evaluator
 from trdsl.engine.planner import Parts
 from trdsl.engine.timeline import Timeline
@@ -48,8 +47,9 @@ class Question:
         for fault in (fault for rule in used for fault in data_faults(rule, timeline)):
             raise fault
         amounts = [a for rule in used for a in whole_amounts(rule) if ast.magnitude(a).is_finite()]
-        fineness = math.lcm(*(timeline.ticks(amount).denominator for amount in amounts))
-        self.timeline = Timeline(finer(timeline.data, fineness), timeline.unit)
+        self.timeline = Timeline(
+            finer(timeline.data, fineness_of(amounts, timeline)), timeline.unit
+        )
         self.horizon = self.ticks("--horizon", horizon)
         longest = max(
             abs(int(self.timeline.ticks(amount))) for amount in amounts or [ast.Number(0)]

@@ -12,7 +12,7 @@ import numpy as np
 from trdsl.data.clock import Clock
 from trdsl.engine.binding import whole_amounts
 from trdsl.engine.timeline import missing_unit
-from trdsl.errors import TrdslError, suggest
+from trdsl.errors import TrdslError, first_few, suggest
 from trdsl.host.source import call_faults
 from trdsl.language import ast
 from trdsl.language.parser import Rules, as_rules
@@ -112,7 +112,7 @@ def _check_names(rules: RuleSet, goal: str, actions: list[str], given: Mapping[s
     known = sorted(names_in(*sides) | rules.preamble.declared.keys())
     for option, names in (("--goal", [goal]), ("--actions", actions), ("--given", given)):
         for name in (name for name in names if name not in known):
-            hint = suggest(name, known) or f"they name {', '.join(known[:20]) or 'nothing'}"
+            hint = suggest(name, known) or f"they name {first_few(known, 20)}"
             raise TrdslError(f"{option}: no rule names {name!r}; {hint}")
     for name in set(actions) & {goal, *given}:
         role = "the goal" if name == goal else "given"

@@ -6,7 +6,7 @@ import attrs
 
 from trdsl.data.dataset import Dataset
 from trdsl.engine.planner import Parts
-from trdsl.errors import TrdslError, notices, suggest
+from trdsl.errors import TrdslError, first_few, notices, suggest
 from trdsl.language import ast
 from trdsl.language.parser import parse
 from trdsl.language.rules import Rule, RuleSet
@@ -98,7 +98,7 @@ def _as_target(head: ast.Condition) -> str | None:
 def _heads(rules: RuleSet) -> str:
     reads = (part for rule in rules for part in rule.head.walk())
     sources = [str(part.source) for part in reads if isinstance(part, ast.Window | ast.Sample)]
-    return ", ".join(list(dict.fromkeys(sources))[:12]) or "none"
+    return first_few(list(dict.fromkeys(sources)))
 
 
 def _predictor(rule: Rule, target: Parts) -> Predictor | None:

@@ -7,6 +7,7 @@ import os
 from trdsl.data.dataset import Dataset
 from trdsl.engine.evaluator import Evaluator
 from trdsl.engine.results import Result
+from trdsl.errors import counted
 from trdsl.files import write_atomically
 from trdsl.language.parser import Rules
 from trdsl.report.cards import COLUMNS, code, meaning, measures
@@ -70,7 +71,7 @@ def page(rules: Rules, evaluator: Evaluator, title: str) -> str:
 def _summary(rules: int, data: Dataset) -> str:
     records = sum(map(len, [*data.own.values(), *data.shared.values()]))
     first, last = map(data.clock.format, data.extent)
-    parts = [f"{rules:,} rule{'s' * (rules != 1)}", f"{records:,} records"]
+    parts = [counted(rules, "rule"), f"{records:,} records"]
     parts += [f"{len(data.entities):,} entities"] * (len(data.entities) > 1)
     files = dict.fromkeys(os.path.basename(origin.file) for origin in data.origins)
     return " · ".join(filter(None, [*parts, f"{first} to {last}", ", ".join(files)]))

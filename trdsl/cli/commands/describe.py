@@ -8,7 +8,7 @@ from typing import Any
 
 from trdsl.cli.data_options import add_data_options, load_data
 from trdsl.cli.tables import add_format_option, print_csv, print_table
-from trdsl.errors import printable
+from trdsl.errors import first_few, printable
 from trdsl.language.spelling import quote
 
 _BARS = " ▁▂▃▄▅▆▇█"
@@ -49,10 +49,10 @@ def _print_overview(summary: dict[str, Any], entities: Sequence[str]) -> None:
     lines.append(("span", f"{summary['start']} to {summary['end']}{dates}"))
     named = entities[0] != ""
     lines.append(
-        ("entities", f"{len(entities):,}: {_some(entities, 5)}" if named else "one stream")
+        ("entities", f"{len(entities):,}: {first_few(entities, 5)}" if named else "one stream")
     )
     lines.append(("records", f"{summary['records']:,}"))
-    lines += [(key, _some(summary[key], 12)) for key in ("columns", "facts") if summary[key]]
+    lines += [(key, first_few(summary[key])) for key in ("columns", "facts") if summary[key]]
     for label, text in lines:
         print(f"{label:<10}{printable(text)}")
 
@@ -66,10 +66,6 @@ def _print_names(names: list[dict[str, Any]], limit: int | None) -> None:
     print_table(["name", "kind", "count", "entities", "timeline", "notes"], rows)
     if len(rows) < len(names):
         print(f"and {len(names) - len(rows):,} more names; --all lists them")
-
-
-def _some(items: Sequence[str], most: int) -> str:
-    return ", ".join(items[:most]) + (", ..." if len(items) > most else "")
 
 
 def _bars(name: dict[str, Any]) -> str:

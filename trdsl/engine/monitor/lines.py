@@ -15,7 +15,7 @@ from trdsl.data.readers.keyed_rows import KeyedRows
 from trdsl.engine.monitor.alerts import Alerts
 from trdsl.engine.monitor.monitor import Monitor
 from trdsl.engine.monitor.quick import MOST_ROWS
-from trdsl.errors import TrdslError
+from trdsl.errors import TrdslError, counted
 from trdsl.host.reader import FAULT, LINE
 
 _NOT_TEXT = "\ufffd"
@@ -89,7 +89,7 @@ class Lines:
         if not "".join(cells).strip():
             return {}
         if len(cells) < width or "".join(cells[width:]).strip():
-            return {FAULT: f"the row has {len(cells)} cell{'s' * (len(cells) > 1)}, not {width}"}
+            return {FAULT: f"the row has {counted(len(cells), 'cell')}, not {width}"}
         return {header: cell or None for header, cell in zip(self._headers, cells, strict=False)}
 
     def _body(self, block: bytes) -> str:

@@ -1,6 +1,5 @@
 """What a monitor is asked to do: its rules and options, checked before any row comes."""
 
-import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
@@ -10,7 +9,7 @@ import attrs
 from trdsl.data.clock import Clock
 from trdsl.data.dataset import Dataset
 from trdsl.data.options import Options, flag
-from trdsl.engine.binding import whole_amounts
+from trdsl.engine.binding import fineness_of, whole_amounts
 from trdsl.engine.monitor.alerts import headings
 from trdsl.engine.monitor.feeds import EVERY_EVENT
 from trdsl.engine.monitor.live import LiveTimeline
@@ -78,8 +77,7 @@ class Setup:
         except RuleError as fault:
             raise TrdslError(f"--lateness: {fault.message}; {fault.hint}") from None
         amounts = (amount for rule in self.rules for amount in whole_amounts(rule))
-        sizes = [timeline.ticks(a) for a in amounts if ast.magnitude(a).is_finite()]
-        return lateness, math.lcm(*(size.denominator for size in (lateness, *sizes)))
+        return lateness, fineness_of((self.lateness, *amounts), timeline)
 
     def settings(self) -> dict[str, Any]:
         """The choices that a checkpoint depends on, as JSON has them."""
