@@ -9,15 +9,16 @@ import trdsl
 from trdsl.arrays import Flags, Floats, Ids, Ints
 from trdsl.errors import notices
 from trdsl.mining.search import BY_CHANCE
+from trdsl.parallel import in_threads
 from trdsl.stats.rates import divergence
 from trdsl_titarl.addition import Grower
 from trdsl_titarl.conditions import Anchors, Body, activated
 from trdsl_titarl.division import divided
 from trdsl_titarl.draft import Draft
 from trdsl_titarl.head_window import refined_head
-from trdsl_titarl.neighbours import without_echoes
+from trdsl_titarl.neighbours import Learned, without_echoes
 from trdsl_titarl.options import Titarl
-from trdsl_titarl.sources import event_sources
+from trdsl_titarl.sources import Survey
 from trdsl_titarl.space import Space, Stream
 from trdsl_titarl.unit_rules import UnitRule, UnitRules
 from trdsl_titarl.windows import Pieces, any_in, joined
@@ -32,14 +33,14 @@ _MOST_ANCHORS = 200_000
 
 
 def mine(miner: Titarl, search: trdsl.Search) -> Iterator[trdsl.Rule]:
-    if not (sources := event_sources(search)):
+    if not (survey := Survey(search)).sources:
         return
     if not search.timeline.data.events:
         notices.info(
             "the data has only series, so its events are the times when one turns high or low; "
             "'trdsl mine' lists miners made for series"
         )
-    space = Space(sources, miner, search)
+    space = Space(survey, miner, search)
     if space.horizon < 1:
         search.removed("--horizon" if search.options.horizon else "the lack of any delay")
         return
@@ -49,18 +50,13 @@ def mine(miner: Titarl, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     if miner.grid is None:
         chosen["grid"] = ",".join(str(space.amount(lag)) for lag in space.grid)
     search.chose(**chosen)
-    targets = search.options.target
-    heads = [
-        stream
-        for stream in space.streams
-        if stream.source.may_be_head and (not targets or stream.source.about in targets)
-    ]
-    drafts = search.each(lambda head: Learner(space, head).rules(), heads, "heads")
-    for draft in drafts if search.options.all else without_echoes(space, drafts):
-        yield (rule := draft.rule())
-        if len(draft.window) == 1 and draft.window[0][0] in (0, 1):
-            # Windows that open at the anchor are nested, so each doubling is one more candidate.
-            search.favoured(rule, len(heads) * len(space.streams) * space.horizon.bit_length())
+    learned = search.each(lambda head: Learner(space, head).learned(), space.heads, "heads")
+    # Windows that open at the anchor are nested, so each doubling is one more candidate.
+    nested = len(space.heads) * len(space.streams) * space.horizon.bit_length()
+    for each in learned if search.options.all else without_echoes(space, learned):
+        yield each.rule
+        if len(each.window) == 1 and each.window[0][0] in (0, 1):
+            search.favoured(each.rule, nested)
 
 
 class Learner:
@@ -74,7 +70,10 @@ class Learner:
         self._unexplained = np.ones(len(head.positions), bool)
         self._uncaused = self._unexplained.copy()
 
-    def rules(self) -> list[Draft]:
+    def learned(self) -> list[Learned]:
+        return [Learned.of(draft) for draft in self._drafts()]
+
+    def _drafts(self) -> list[Draft]:
         if len(self._head.positions) < min(self._search.options.min_count, 2):
             self._search.removed("--min-count", len(self._space.streams))
             return []
@@ -137,8 +136,9 @@ class Learner:
             waiting = [unit for unit in units if unit.score >= least and unit.anchor not in ready]
             if not waiting:
                 return
-            for unit in waiting:
-                if drafts := self._passable(unit):
+            developed = in_threads(self._passable, waiting, self._space.jobs)
+            for unit, drafts in zip(waiting, developed, strict=True):
+                if drafts:
                     ready[unit.anchor] = drafts
                 else:
                     # A shared rhythm makes a wide lump, on which a true rule may still stand.
@@ -167,7 +167,7 @@ class Learner:
             return False
         explained = ~(self._open_to(draft.anchor) if _opens_bursts(draft) else self._unexplained)
         taken = any_in(self._head.positions[explained], draft.activations, draft.window).mean()
-        entities = self._space.entity_and_time(draft.activations)[0]
+        entities = self._space.axis.entity_and_time(draft.activations)[0]
         usual = self._usual(entities, draft.window).mean() * explained.mean()
         return bool(taken - usual > _MOST_BORROWED * (draft.hits.mean() - usual) > 0)
 
@@ -181,7 +181,7 @@ class Learner:
 
     def _bodies(self, anchor: Stream, window: Pieces) -> Iterator[Body]:
         heads, positions = self._head.positions, anchor.positions
-        fair = positions + window[-1][1] <= self._space.until[anchor.source.records.entity]
+        fair = positions + window[-1][1] <= self._space.until[anchor.records.entity]
         hits = any_in(heads[self._open_to(anchor)], positions, window)
         # An anchor whose head another rule explains says nothing about this one.
         fair &= hits | ~any_in(heads[~self._open_to(anchor)], positions, window)
@@ -196,14 +196,14 @@ class Learner:
         heads, width = self._head.positions[self._open_to(anchor)], window[-1][1] - window[0][0] + 1
         shifts = [k * width for k in (-3, -2, 2, 3) if abs(k) * width <= 2 * self._space.horizon]
         beside = [any_in(heads, anchor.positions[which] + shift, window) for shift in shifts]
-        usual = self._usual(anchor.source.records.entity[which], window)
+        usual = self._usual(anchor.records.entity[which], window)
         chance: Floats = (usual + sum(beside)) / (1 + len(beside))
         return chance
 
     def _usual(self, entities: Ids | Ints, window: Pieces) -> Floats:
         """The chance of a hit for anchors of those entities, if heads came at random."""
-        records, spans, width = self._head.source.records, self._space.spans, _width(window)
-        counts = np.diff(records.offsets)[entities] + 0.1
+        records, spans, width = self._head.records, self._space.spans, _width(window)
+        counts = records.offsets[entities + 1] - records.offsets[entities] + 0.1
         usual: Floats = -np.expm1(-counts * width / (spans[entities] + 2 * width))
         return usual
 
@@ -216,7 +216,7 @@ class Learner:
         """The log-likelihood ratio of its verdicts on the unexplained heads, each counted once."""
         new: Flags = draft.covered & self._unexplained
         hits = int(any_in(self._head.positions[new], draft.activations, draft.window).sum())
-        usual = float(self._usual(self._head.source.records.entity[new], draft.window).sum())
+        usual = float(self._usual(self._head.records.entity[new], draft.window).sum())
         if not hits or (share := hits / len(draft.activations)) <= usual / new.sum():
             return 0.0
         once = min(1.0, int(new.sum()) / hits)

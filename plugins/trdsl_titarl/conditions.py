@@ -26,7 +26,7 @@ class Anchors:
 
     @cached_property
     def records(self) -> trdsl.Records:
-        return self.stream.source.records.take(self._which)
+        return self.stream.records.take(self._which)
 
     def values(self, value: ast.Value) -> Floats:
         if value not in self._values:

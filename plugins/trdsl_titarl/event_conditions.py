@@ -2,16 +2,18 @@
 
 import itertools
 from collections.abc import Iterator
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from trdsl.arrays import Flags, Ints
+from trdsl.arrays import Flags, Ids, Ints
 from trdsl_titarl.conditions import Count, Occurs
 from trdsl_titarl.entropy import best_cells, gain
 from trdsl_titarl.kernels import tally_cells
 from trdsl_titarl.space import Space, Stream
-from trdsl_titarl.windows import Pieces, affordable, any_in, joined, spans_in
+from trdsl_titarl.stretches import Stretch, crowding
+from trdsl_titarl.windows import Pieces, affordable, any_in, joined, places_from
 
 _SAMPLE_OF_EACH = 2_500
 _MOST_PAIRS = 5_000_000
@@ -45,14 +47,14 @@ class Cells:
         self._borders = borders = np.array(ahead + back)
         self._now = len(ahead)
         sample = balanced(hits)
-        begins, ends = spans_in(space.positions, at[sample], 1 - borders[-1], -borders[0])
-        cheap = affordable(ends - begins, _MOST_PAIRS)
-        self._at, self._hits, ends = at[sample][cheap], hits[sample][cheap], ends[cheap]
+        costs = space.ask(partial(crowding, 1 - borders[-1], -borders[0]), at[sample])
+        sample = sample[affordable(np.concatenate(costs), _MOST_PAIRS)]
+        self._at, self._hits = at[sample], hits[sample]
         self._totals = len(self._at), int(self._hits.sum())
-        tallies = [self._tally(self._at[kind], ends[kind]) for kind in (self._hits, ~self._hits)]
-        self._names = self._telling_names(tallies[0][1], tallies[1][1])
-        self._present = [present_in_cells(gaps[self._names]) for gaps, _ in tallies]
-        self._reached = [ranks[self._names, 1:].cumsum(axis=2) for _, ranks in tallies]
+        self._names = self._telling_names()
+        gaps, ranks = self._tally(self._names, _HIGHEST_COUNT, with_gaps=True)
+        self._present = [present_in_cells(kind) for kind in gaps]
+        self._reached = ranks[:, :, 1:].cumsum(axis=3)
         self.candidates = len(space.streams) * len(borders) ** 2
 
     def windows(self) -> Iterator[tuple[float, Occurs]]:
@@ -86,32 +88,21 @@ class Cells:
         if (reach := int(self._borders[cell + 1]) - 1) >= 0:
             yield abs(found), Count(stream, reach, int(rank) + 2, bool(found < 0))
 
-    def _tally(self, at: Ints, ends: Ints) -> tuple[Any, Any]:
-        space, cells = self._space, len(self._borders) - 1
-        names = len(space.streams)
-        gaps = np.zeros((names, cells + 1, cells + 1), np.int32)
-        ranks = np.zeros((names, _HIGHEST_COUNT, cells), np.int32)
-        strict = np.zeros(names, bool)
-        strict[[stream.number for stream in self._strict]] = True
-        state = np.zeros(4 * names, np.int64)
-        tally_cells(
-            space.positions,
-            space.names,
-            at,
-            ends,
-            self._borders,
-            strict,
-            gaps.ravel(),
-            ranks.ravel(),
-            state,
-        )
-        return gaps, ranks
+    def _tally(self, names: Ints, most: int, with_gaps: bool) -> tuple[Any, Any]:
+        """The tables of `tally_cells` for those names: first for the hits, then the misses."""
+        rows = np.full(len(self._space.streams), -1, np.int32)
+        rows[names] = np.arange(len(names))
+        strict = np.isin(names, [stream.number for stream in self._strict])
+        tally = partial(_tallied, self._borders, rows, strict, most, with_gaps)
+        gaps, ranks = zip(*self._space.ask(tally, self._at, self._hits), strict=True)
+        return reduce(np.add, gaps), reduce(np.add, ranks)
 
-    def _telling_names(self, in_hits: Any, in_misses: Any) -> Ints:
+    def _telling_names(self) -> Ints:
         """Of very many names, those whose latest record tells most."""
-        if len(in_hits) <= _MOST_NAMES:
-            return np.arange(len(in_hits))
-        hits, misses = (ranks[:, 0].cumsum(axis=1) for ranks in (in_hits, in_misses))
+        every = np.arange(len(self._space.streams))
+        if len(every) <= _MOST_NAMES:
+            return every
+        hits, misses = self._tally(every, 1, with_gaps=False)[1][:, :, 0].cumsum(axis=2)
         gains = np.abs(gain(hits + misses, hits, *self._totals)).max(axis=1)
         return np.sort(np.argsort(-gains, kind="stable")[:_MOST_NAMES])
 
@@ -129,6 +120,26 @@ class Cells:
     def _pieces(self, stream: Stream, cells: range | Ints) -> Pieces:
         kept = [cell for cell in cells if cell != self._now or stream not in self._strict]
         return joined([(1 - int(self._borders[c + 1]), -int(self._borders[c])) for c in kept])
+
+
+def _tallied(
+    borders: Ints,
+    rows: Ids,
+    strict: Flags,
+    most: int,
+    with_gaps: bool,
+    stretch: Stretch,
+    at: Ints,
+    hits: Flags,
+) -> tuple[Any, Any]:
+    side, names = len(borders), len(strict)
+    gaps = np.zeros((2, names * with_gaps, side, side), np.int32)
+    ranks = np.zeros((2, names, most, side - 1), np.int32)
+    for kind, anchors in enumerate((at[hits], at[~hits])):
+        ends = places_from(stretch.positions, anchors, 1 - borders[0])
+        tables = gaps[kind].ravel(), ranks[kind].ravel(), np.zeros(4 * names, np.int64)
+        tally_cells(stretch.positions, stretch.names, anchors, ends, borders, rows, strict, *tables)
+    return gaps, ranks
 
 
 def present_in_cells(gaps: Any) -> Any:

@@ -2,10 +2,8 @@
 
 import math
 
-import numpy as np
-
 import trdsl
-from trdsl.arrays import Flags, Floats, Ids, Ints, MutableFloats, MutableIds, MutableInts
+from trdsl.arrays import Flags, Ids, Ints, MutableFloats, MutableIds, MutableInts
 
 
 @trdsl.kernel
@@ -73,6 +71,7 @@ def tally_cells(
     anchors: Ints,
     ends: Ints,
     borders: Ints,
+    rows: Ids,
     strict: Flags,
     gaps: MutableIds,
     ranks: MutableIds,
@@ -84,6 +83,8 @@ def tally_cells(
     of cells without it from `i` up to `j`. `ranks[name, k, cell]` counts those whose `k + 1`-th
     latest record at or before them lies in that cell. A name marked in `strict` is not seen in
     `gaps` at the anchor's own time. `state` is scratch space: four zeros for each name.
+    In all of these a name has the place that `rows` gives it, or none if that is -1. `gaps` may be
+    empty.
     """
     cells, count = len(borders) - 1, len(strict)
     side, most = cells + 1, len(ranks) // (count * cells)
@@ -96,9 +97,11 @@ def tally_cells(
     for anchor in range(len(anchors)):
         cell = found = 0
         for place in range(ends[anchor] - 1, -1, -1):
-            lag, name = anchors[anchor] - positions[place], names[place]
+            lag, name = anchors[anchor] - positions[place], rows[names[place]]
             if lag >= borders[cells]:
                 break
+            if name < 0:
+                continue
             while lag >= borders[cell + 1]:
                 cell += 1
             if visit[name] != anchor + 1:
@@ -107,43 +110,9 @@ def tally_cells(
             if lag >= 0 and seen[name] < most:
                 ranks[(name * most + seen[name]) * cells + cell] += 1
                 seen[name] += 1
-            if cell >= free[name] and (lag != 0 or not strict[name]):
+            if len(gaps) and cell >= free[name] and (lag != 0 or not strict[name]):
                 gaps[(name * side + free[name]) * side + cell] += 1
                 free[name] = cell + 1
-        for index in range(found):
+        for index in range(found if len(gaps) else 0):
             name = touched[index]
             gaps[(name * side + free[name]) * side + cells] += 1
-
-
-@trdsl.kernel
-def share_out(
-    offsets: Ints,
-    cause: Ids,
-    weights: Floats,
-    rates: Floats,
-    totals: MutableFloats,
-    credit: MutableFloats,
-) -> None:
-    """Credit each record to its entries' causes, in proportion to their weighted rates.
-
-    Record `r` has the entries from `offsets[r]` up to `offsets[r + 1]`, and `totals[r]` is set to
-    the sum of their rates.
-    """
-    for record in range(len(totals)):
-        first, end, total = np.uint64(offsets[record]), np.uint64(offsets[record + 1]), 1e-300
-        for entry in range(first, end):
-            total += rates[np.uint32(cause[entry])] * weights[entry]
-        totals[record], scale = total, 1 / total
-        for entry in range(first, end):
-            own = np.uint32(cause[entry])
-            credit[own] += rates[own] * weights[entry] * scale
-
-
-@trdsl.kernel
-def entry_shares(
-    offsets: Ints, cause: Ids, rates: Floats, totals: Floats, weights: MutableFloats
-) -> None:
-    """Replace each entry's weight by the share of its record that `share_out` gave it."""
-    for record in range(len(totals)):
-        for entry in range(offsets[record], offsets[record + 1]):
-            weights[entry] *= rates[cause[entry]] / totals[record]

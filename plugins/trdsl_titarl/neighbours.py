@@ -5,189 +5,161 @@ alarm then seem to follow each other, and no rule within one entity can explain 
 entities do not act on each other, nothing is removed.
 """
 
-import functools
 import itertools
 from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from trdsl.arrays import Flags, Floats, Ids, Ints
+import trdsl
+from trdsl.arrays import Floats, Ids, Ints
+from trdsl.mining.search import REDUNDANT
 from trdsl.parallel import in_threads
 from trdsl.stats.rates import evidence_needed
+from trdsl_titarl.axis import Axis
+from trdsl_titarl.causes import PARTS, Causes, fitted_links
 from trdsl_titarl.draft import Draft
-from trdsl_titarl.kernels import entry_shares, share_out
-from trdsl_titarl.space import Space
-from trdsl_titarl.windows import count_in, places_in
+from trdsl_titarl.space import Space, Stream
+from trdsl_titarl.stretches import Stretch
+from trdsl_titarl.windows import Pieces, count_in, places_in
 
 _MOST_ENTITIES = 1_000
 _MOST_PAIRS = 4_000_000
-_ROUNDS = 20
-# Each window is cut into parts with a rate of their own, so that its delays have a shape.
-_PARTS = 3
 
 
-def without_echoes(space: Space, drafts: Sequence[Draft]) -> list[Draft]:
+@attrs.frozen(eq=False)
+class Learned:
+    """What is left of a draft once its head is done: no activations, unless it may be an echo."""
+
+    rule: trdsl.Rule
+    head: Stream
+    window: Pieces
+    activations: Ints
+    # Whether other entities' heads come after the activations more often than before them.
+    is_coupled: bool = False
+
+    @classmethod
+    def of(cls, draft: Draft) -> "Learned":
+        space, own = draft.space, (draft.rule(), draft.head, draft.window)
+        few = 1 < len(space.data.entities) <= _MOST_ENTITIES and _may_afford([draft.head])
+        if space.search.options.all or not few:
+            return cls(*own, np.empty(0, np.int64))
+        return cls(*own, draft.activations, _is_coupled(draft))
+
+
+def without_echoes(space: Space, rules: Sequence[Learned]) -> Sequence[Learned]:
     """The rules that still add something once every name in another entity may be a cause."""
-    if not 1 < len(space.data.entities) <= _MOST_ENTITIES or not drafts:
-        return list(drafts)
-    network = _Network(space)
-    if not network.affords(drafts) or not network.is_coupled(drafts):
-        return list(drafts)
-    groups: dict[int, list[Draft]] = {}
-    for draft in drafts:
-        groups.setdefault(draft.head.number, []).append(draft)
-    jobs = space.search.options.jobs
-    models = in_threads(network.causes, [*groups.values()], jobs)
-    links = network.links(models, jobs)
-    reached, heads = network.reached(links), list(zip(groups.values(), models, strict=True))
-    found = in_threads(lambda head: head[1].evidence(links, reached, len(head[0])), heads, jobs)
-    echoes = {
-        draft
-        for rivals, evidences in zip(groups.values(), found, strict=True)
-        for draft, evidence in zip(rivals, evidences, strict=True)
-        if evidence < evidence_needed(len(drafts))
-    }
-    space.search.removed("the test for redundancy", len(echoes))
-    return [draft for draft in drafts if draft not in echoes]
+    by_head: dict[Stream, list[Learned]] = {}
+    for rule in rules:
+        by_head.setdefault(rule.head, []).append(rule)
+    if 4 * sum(rule.is_coupled for rule in rules) <= len(rules) or not _may_afford([*by_head]):
+        return rules
+    network, groups, jobs = _Network(space), [*by_head.values()], space.search.options.jobs
+    if any(pairs > _MOST_PAIRS for pairs in itertools.accumulate(map(network.pairs, groups))):
+        return rules
+    models = in_threads(network.causes, groups, jobs)
+    links = fitted_links(models, network.records(), jobs)
+    heads = list(zip(models, groups, strict=True))
+    found = in_threads(lambda head: head[0].evidence(*links, len(head[1])), heads, jobs)
+    evidence = dict(zip(itertools.chain(*groups), itertools.chain(*found), strict=True))
+    kept = [rule for rule in rules if evidence[rule] >= evidence_needed(len(rules))]
+    space.search.removed(REDUNDANT, len(rules) - len(kept))
+    return kept
 
 
-@attrs.define(eq=False)
-class _Causes:
-    """Everything that may have caused each record of one head, as rates that add up.
+def _may_afford(heads: Sequence[Stream]) -> bool:
+    """Each record of a head pairs with itself at least."""
+    return sum(head.source.size // 2 for head in heads) <= _MOST_PAIRS
 
-    The entries of record `r` run from `offsets[r]` up to `offsets[r + 1]`. Each has its kind of
-    `cause`, and the `link` between two entities that it came over. The last link stands for none.
-    The kinds are the parts of each rule's window, then each entity's own rate, then the parts of a
-    window after each name elsewhere. `credit` is how many records each kind is taken to cause.
-    """
 
-    offsets: Ints
-    cause: Ids
-    link: Ids
-    own_exposures: Floats
-    # The length of a part.
-    width: int
-    credit: Floats
+def _is_coupled(draft: Draft) -> bool:
+    axis, heads = draft.space.axis, draft.head.positions
+    times = (np.sort(axis.entity_and_time(each)[1]) for each in (heads, draft.activations))
+    anywhere, within = partial(count_in, *times), partial(count_in, heads, draft.activations)
+    low, high = draft.window[0][0], draft.window[-1][1]
+    after, before = (anywhere(*s).sum() - within(*s).sum() for s in ((low, high), (-high, -low)))
+    return bool((after - before) / np.sqrt(after + before + 1) > 4)
 
-    def exposures(self, reached: Floats) -> Floats:
-        """`reached` sums, for each name, the links that leave its records."""
-        elsewhere = np.tile(reached * self.width, _PARTS)
-        return np.concatenate([self.own_exposures, elsewhere]).clip(1e-9)
 
-    def evidence(self, links: Floats, reached: Floats, rules: int) -> list[float]:
-        """For each rule, how much less likely the records are without it."""
-        exposures, weights = self.exposures(reached), links.take(self.link)
-        start = self.credit + 1e-3 * np.bincount(self.cause, minlength=len(exposures))
-        totals = np.empty(len(self.offsets) - 1)
+class _Clocked(NamedTuple):
+    """A stretch's own records, in order on the clock that all entities share."""
 
-        def likelihood(without: int) -> float:
-            credit = np.where(np.arange(len(start)) // _PARTS == without, 0, start)
-            for _ in range(_ROUNDS):
-                rates, credit = credit / exposures, np.zeros(len(credit))
-                share_out(self.offsets, self.cause, weights, rates, totals, credit)
-            return float(np.log(totals).sum())
-
-        whole = likelihood(-1)
-        return [whole - likelihood(rule) for rule in range(rules)]
-
-    def step(self, links: Floats, reached: Floats) -> tuple[Floats, Floats]:
-        """One round of EM. Gives each entry's share, and what a record of each name sends."""
-        exposures, weights = self.exposures(reached), links.take(self.link)
-        rates, self.credit = self.credit / exposures, np.zeros(len(exposures))
-        totals = np.empty(len(self.offsets) - 1)
-        share_out(self.offsets, self.cause, weights, rates, totals, self.credit)
-        entry_shares(self.offsets, self.cause, rates, totals, weights)
-        sent = (self.credit / exposures)[len(self.own_exposures) :].reshape(_PARTS, -1).sum(axis=0)
-        return weights, sent * self.width
+    times: Ints
+    entity: Ints
+    names: Ids
 
 
 class _Network:
-    """The records of all entities on one clock."""
+    """Pairs of records in any two entities, gathered from the stretches."""
 
     def __init__(self, space: Space) -> None:
         self._space, self._count = space, len(space.data.entities)
-        entity, times = space.entity_and_time(space.positions)
-        order = np.argsort(times, kind="stable")
-        self._entity, self._times, self._names = entity[order], times[order], space.names[order]
-        cells = self._names * self._count + self._entity
-        records = np.bincount(cells, minlength=len(space.streams) * self._count)
-        self._records = records.reshape(-1, self._count).astype(float)
+        self._holder, stretches = space.stretches.holder, space.stretches.held
+        self._clocked = self._holder.hold(_clocked, [(own, space.axis) for own in stretches])
 
-    def affords(self, drafts: Sequence[Draft]) -> bool:
-        pairs = 0
-        for head in dict.fromkeys(draft.head for draft in drafts):
-            reach = _reach([draft for draft in drafts if draft.head is head])
-            at = self._space.entity_and_time(head.positions)[1]
-            if (pairs := pairs + _pairs(self._times, at, -reach, reach) // 2) > _MOST_PAIRS:
-                return False
-        return True
+    def records(self) -> Floats:
+        """How many records of each name each entity has."""
+        shape = len(self._space.streams), self._count
+        counts = self._holder.map(_counted, [(own, shape) for own in self._clocked])
+        return np.asarray(np.sum(counts, axis=0), np.float64)
 
-    def is_coupled(self, drafts: Sequence[Draft]) -> bool:
-        """Whether other entities' heads come after the activations more often than before them."""
-        excesses = []
-        for draft in drafts:
-            at = self._space.entity_and_time(draft.activations)[1]
-            heads = np.sort(self._space.entity_and_time(draft.head.positions)[1])
-            low, high = draft.window[0][0], draft.window[-1][1]
-            after, before = (
-                _pairs(heads, at, *side) - _pairs(draft.head.positions, draft.activations, *side)
-                for side in ((low, high), (-high, -low))
-            )
-            excesses.append((after - before) / np.sqrt(after + before + 1))
-        return bool(np.mean(np.greater(excesses, 4)) > 0.25)
+    def pairs(self, rivals: Sequence[Learned]) -> int:
+        at = self._space.axis.entity_and_time(rivals[0].head.positions)[1]
+        items = [(own, at, _reach(rivals)) for own in self._clocked]
+        return sum(self._holder.map(_pairs_within, items)) // 2
 
-    def causes(self, rivals: Sequence[Draft]) -> _Causes:
-        space, head = self._space, rivals[0].head
-        entity, at = space.entity_and_time(head.positions)
-        rows, causes = [], []
+    def causes(self, rivals: Sequence[Learned]) -> Causes:
+        space, heads, count = self._space, rivals[0].head.positions, self._count
+        entity, at = space.axis.entity_and_time(heads)
+        entries: list[tuple[Any, Any, Any]] = []
         exposures: list[float] = []
-        for draft in rivals:
-            low, high = draft.window[0][0], draft.window[-1][1]
-            borders = low + (high - low + 1) * np.arange(_PARTS + 1) // _PARTS
+        for rival in rivals:
+            low, high = rival.window[0][0], rival.window[-1][1]
+            borders = low + (high - low + 1) * np.arange(PARTS + 1) // PARTS
             for first, end in itertools.pairwise(borders.tolist()):
-                rows.append(places_in(draft.activations, head.positions, 1 - end, -first)[0])
-                causes.append(np.full(len(rows[-1]), len(exposures)))
-                exposures.append(len(draft.activations) * float(end - first))
-        rows.append(np.arange(len(at)))
-        causes.append(len(exposures) + entity)
-        own = np.concatenate([exposures, space.spans])
-        width = -(-_reach(rivals) // _PARTS)
-        owner, place = places_in(self._times, at, -_PARTS * width, -1)
-        elsewhere: Flags = self._entity[place] != entity[owner]
-        owner, place = owner[elsewhere], place[elsewhere]
-        part = (at[owner] - self._times[place] - 1) // width
-        row = np.concatenate([*rows, owner])
-        cause = np.concatenate([*causes, len(own) + part * len(self._records) + self._names[place]])
-        link = np.full(len(row), self._count**2)
-        link[len(row) - len(owner) :] = self._entity[place] * self._count + entity[owner]
-        order, sizes = np.argsort(row, kind="stable"), np.bincount(row)
-        credit = np.bincount(cause, 1 / sizes[row], len(own) + _PARTS * len(self._records))
-        cause, link = (each[order].astype(np.int32) for each in (cause, link))
-        return _Causes(np.append(0, sizes.cumsum()), cause, link, own, width, credit)
-
-    def reached(self, links: Floats) -> Floats:
-        leaving = links[:-1].reshape(self._count, self._count).sum(axis=1)
-        reached: Floats = (self._records * leaving).sum(axis=1)
-        return reached
-
-    def links(self, models: Sequence[_Causes], jobs: int | None) -> Floats:
-        """How strongly each entity acts on each other one, fitted together with the rates."""
-        links = np.ones(self._count**2 + 1)
-        for _ in range(_ROUNDS):
-            step = functools.partial(_Causes.step, links=links, reached=self.reached(links))
-            shares, by_name = zip(*in_threads(step, models, jobs), strict=True)
-            caused = np.zeros(len(links))
-            for model, own in zip(models, shares, strict=True):
-                np.add.at(caused, model.link, own)
-            sent = (sum(by_name)[:, None] * self._records).sum(axis=0)
-            links[:-1] = caused[:-1] / np.repeat(sent + 1e-9, self._count)
-        return links
+                rows = places_in(rival.activations, heads, 1 - end, -first)[0]
+                entries.append((rows, len(exposures), count**2))
+                exposures.append(len(rival.activations) * float(end - first))
+        entries.append((np.arange(len(at)), len(exposures) + entity, count**2))
+        own, width = np.concatenate([exposures, space.spans]), -(-_reach(rivals) // PARTS)
+        items = [(clocked, at, entity, width) for clocked in self._clocked]
+        for rows, part, name, sender in self._holder.map(_elsewhere, items, jobs=1):
+            cause = len(own) + part * len(space.streams) + name
+            entries.append((rows, cause, sender * count + entity[rows]))
+        shape = len(at), len(own) + PARTS * len(space.streams), count**2 + 1
+        keys = np.concatenate([np.ravel_multi_index(entry, shape) for entry in entries])
+        return Causes.of(keys, shape, own, width)
 
 
-def _reach(rivals: Sequence[Draft]) -> int:
-    return max(1, int(np.median([draft.window[-1][1] for draft in rivals])))
+def _reach(rivals: Sequence[Learned]) -> int:
+    return max(1, int(np.median([rival.window[-1][1] for rival in rivals])))
 
 
-def _pairs(records: Ints, at: Ints, low: int, high: int) -> int:
-    return int(count_in(records, at, low, high).sum())
+def _clocked(stretch: Stretch, axis: Axis) -> _Clocked:
+    own = slice(*stretch.positions.searchsorted([stretch.low, stretch.high]))
+    entity, times = axis.entity_and_time(stretch.positions[own])
+    order = np.argsort(times)
+    return _Clocked(times[order], entity[order], stretch.names[own][order])
+
+
+def _counted(clocked: _Clocked, shape: tuple[int, int]) -> Ints:
+    cells = np.ravel_multi_index((clocked.names, clocked.entity), shape)
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def _pairs_within(clocked: _Clocked, at: Ints, reach: int) -> int:
+    return int(count_in(clocked.times, at, -reach, reach).sum())
+
+
+def _elsewhere(
+    clocked: _Clocked, at: Ints, entity: Ints, width: int
+) -> tuple[Ints, Ints, Ids, Ints]:
+    """For each record of another entity shortly before a head: the head's row, the part of the
+    window, and the record's name and entity."""
+    rows, place = places_in(clocked.times, at, -PARTS * width, -1)
+    elsewhere = clocked.entity[place] != entity[rows]
+    rows, place = rows[elsewhere], place[elsewhere]
+    part = (at[rows] - clocked.times[place] - 1) // width
+    return rows, part, clocked.names[place], clocked.entity[place]

@@ -1,85 +1,174 @@
 """Which sources of a dataset TITARL treats as events."""
 
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Floats
+from trdsl.arrays import Flags, Floats, Ints
+from trdsl.cluster.holding import Held
 from trdsl.language import ast
 from trdsl.language.rules import Let
 from trdsl.mining.rounding import roundest_number
+from trdsl.mining.search import records_of
 
 _NUMBERING = re.compile(r"(?i:(^|[ _.:-])(id|index|number|no|code))$|[a-z](ID|Id)$")
 
 
 @attrs.frozen(eq=False)
 class Source:
-    """`about` is the name in the data that it comes from."""
+    """`about` is the name in the data that it comes from. A rule may call it by a `let`."""
 
-    written: ast.Source
+    derived: ast.Source
     about: str
-    records: trdsl.Records
+    size: int
+    # Its first record's start, and the step of the coarsest grid that holds them all.
+    first: int
+    spacing: int
+    # Whether it is a name whose records have ends.
+    lasts: bool
     may_be_head: bool = True
     let: Let | None = None
 
+    @classmethod
+    def of(cls, derived: ast.Source, about: str, records: trdsl.Records) -> "Source":
+        first, lasts = (
+            int(records.start[0]),
+            isinstance(derived, ast.Name) and records.end is not None,
+        )
+        # The first few mostly settle it.
+        spacing = int(np.gcd.reduce(records.start[:64] - first))
+        if spacing != 1:
+            spacing = int(np.gcd.reduce(records.start - first))
+        return cls(derived, about, len(records), first, spacing, lasts)
 
-def event_sources(search: trdsl.Search) -> list[Source]:
-    """Events, the ends of intervals, measurements taken now and then, and changes of level."""
-    data, targets = search.timeline.data, search.options.target
-    events = [name for name in data.events if len(data[name])]
-    series = measured_series(data)
-    events += _taken_now_and_then(data, events, series)
-    found = [Source(ast.Name(name), name, data[name]) for name in events]
-    for name in events:
-        if (data[name].ends > data[name].start).mean() > 0.5:
-            ends = ast.Call("ends", (ast.Name(name),))
-            found.append(Source(ends, name, search.records(ends), may_be_head=False))
-    for name in series:
-        if name not in events:
-            found += _levels(search, name, even_if_many_valued=not events or name in targets)
-    return [source for source in found if len(source.records)]
+    @property
+    def written(self) -> ast.Source:
+        return self.let.name if self.let else self.derived
 
 
-def measured_series(data: trdsl.Dataset) -> list[str]:
-    """Without those that only number the rows or the entities, such as a log's `Variant index`."""
+class _Findings(NamedTuple):
+    """What can be told of one name without the others."""
 
-    def is_label(name: str) -> bool:
-        if not _NUMBERING.search(name) or name not in data.own:
+    group: int
+    # Itself and perhaps its ends, if it may be an event.
+    as_event: list[Source]
+    levels: list[Source]
+    is_measured: bool = False
+    has_rows: bool = False
+
+
+class Survey:
+    """Events, the ends of intervals, measurements taken now and then, and changes of level.
+
+    Each group of names is looked at where it lies. `series` are those that conditions may read.
+    """
+
+    def __init__(self, search: trdsl.Search) -> None:
+        self._data = data = search.timeline.data
+        self.holder, self._groups = search.holder, search.groups
+        events = [name for name in data.events if search.sizes[name]]
+        look = functools.partial(_findings, bool(events), search.options.target)
+        answers = self.holder.map(look, [*zip(self._groups, range(len(self._groups)), strict=True)])
+        self._found = found = {name: each for answer in answers for name, each in answer.items()}
+        self.series = [name for name in data.series if found[name].is_measured]
+        by_rows = any(found[name].has_rows for name in events)
+        taken = [n for n in self.series if found[n].as_event and self._is_apart(n, by_rows)]
+        self.sources = [
+            *(found[name].as_event[0] for name in events + taken),
+            *(ends for name in events + taken for ends in found[name].as_event[1:]),
+            *(
+                attrs.evolve(level, let=None)
+                if level.let and level.let.name.text in data
+                else level
+                for name in self.series
+                if name not in taken
+                for level in found[name].levels
+            ),
+        ]
+
+    def by_group(self) -> list[tuple[Held[trdsl.Dataset], dict[int, Source]]]:
+        """Each group that has any sources, and those by their numbers."""
+        sources: dict[int, dict[int, Source]] = {}
+        for number, source in enumerate(self.sources):
+            sources.setdefault(self._found[source.about].group, {})[number] = source
+        return [(self._groups[group], own) for group, own in sources.items()]
+
+    def records_of_entities(self) -> Ints:
+        counts: Ints = np.sum(self.holder.map(_counted, self.by_group()), axis=0)
+        return counts
+
+    def _is_apart(self, name: str, by_rows: bool) -> bool:
+        """Whether a series has rows of its own, as a blood test has, and not those of events."""
+        records = self._data[name]
+        # A table with no other columns keeps no row numbers, so the times must tell.
+        if (keys := records.row if by_rows else records.start) is None:
             return False
-        records = data[name]
-        assert records.value is not None
-        return not (np.diff(records.value)[np.diff(records.entity) == 0]).any()
-
-    return [name for name in data.series if name not in data.counters and not is_label(name)]
+        items = [(group, keys, by_rows) for group in self._groups]
+        shared = functools.reduce(np.logical_or, self.holder.map(_among_events, items))
+        return not (shared.any() if by_rows else shared.all())
 
 
-def _taken_now_and_then(data: trdsl.Dataset, events: list[str], series: list[str]) -> list[str]:
-    """The series that are events with a value, as a blood test is: irregular, on their own rows."""
-    if not events or not series:
-        return []
-    rows = [row for name in events if (row := data[name].row) is not None]
-    taken = np.concatenate(rows or [data[name].start for name in events])
-
-    def is_event(records: trdsl.Records) -> bool:
-        if not rows:
-            # A table with no other columns keeps no row numbers, so the times must tell.
-            if not len(records) or np.isin(records.start, taken).all():
-                return False
-        elif records.row is None or np.isin(records.row, taken).any():
-            return False
-        gaps = np.diff(records.start)[np.diff(records.entity) == 0]
-        usual = np.median(gaps) if len(gaps) else 0
-        return bool(usual and (np.abs(gaps - usual) <= usual / 20).mean() < 0.5)
-
-    return [name for name in series if name in data.own and is_event(data[name])]
+def _among_events(group: trdsl.Dataset, keys: Ints, by_rows: bool) -> Flags:
+    theirs = (group[name].row if by_rows else group[name].start for name in group.events)
+    return np.isin(keys, np.concatenate([keys[:0], *(own for own in theirs if own is not None)]))
 
 
-def _levels(search: trdsl.Search, name: str, even_if_many_valued: bool) -> Iterator[Source]:
+def _counted(group: trdsl.Dataset, sources: dict[int, Source]) -> Ints:
+    counts = np.zeros(len(group.entities), np.int64)
+    for source in sources.values():
+        records_of(group, source.derived).count_into(counts)
+    return counts
+
+
+def _findings(
+    has_events: bool, targets: Sequence[str], group: trdsl.Dataset, number: int
+) -> dict[str, _Findings]:
+    found = {
+        name: _Findings(number, [*_as_event(group, name)], [], has_rows=group[name].row is not None)
+        for name in group.events
+    }
+    for name in group.series:
+        found[name] = _Findings(number, [], [])
+        if name not in group.counters and not _is_label(group, name):
+            may_be_event = has_events and name in group.own and _is_irregular(group[name])
+            as_event = [*_as_event(group, name)] if may_be_event else []
+            levels = _levels(group, name, even_if_many_valued=not has_events or name in targets)
+            found[name] = _Findings(number, as_event, [*levels], is_measured=True)
+    return found
+
+
+def _as_event(data: trdsl.Dataset, name: str) -> Iterator[Source]:
+    if not len(records := data[name]):
+        return
+    yield Source.of(ast.Name(name), name, records)
+    if records.end is not None and (records.end > records.start).mean() > 0.5:
+        ends = ast.Call("ends", (ast.Name(name),))
+        if len(ended := records_of(data, ends)):
+            yield attrs.evolve(Source.of(ends, name, ended), may_be_head=False)
+
+
+def _is_label(data: trdsl.Dataset, name: str) -> bool:
+    """Whether a series only numbers the entities, as a log's `Variant index` does."""
+    if not _NUMBERING.search(name) or name not in data.own:
+        return False
+    records = data[name]
+    assert records.value is not None
+    return not (np.diff(records.value)[np.diff(records.entity) == 0]).any()
+
+
+def _is_irregular(records: trdsl.Records) -> bool:
+    gaps = np.diff(records.start)[np.diff(records.entity) == 0]
+    usual = np.median(gaps) if len(gaps) else 0
+    return bool(usual and (np.abs(gaps - usual) <= usual / 20).mean() < 0.5)
+
+
+def _levels(data: trdsl.Dataset, name: str, even_if_many_valued: bool) -> Iterator[Source]:
     """The moments at which a series turns high, and low."""
-    data = search.timeline.data
     samples = (data.own if name in data.own else data.shared)[name]
     assert samples.value is not None
     values = samples.value[np.isfinite(samples.value)]
@@ -93,10 +182,9 @@ def _levels(search: trdsl.Search, name: str, even_if_many_valued: bool) -> Itera
         return
     for level, keyword in (("high", "min"), ("low", "max")):
         state = ast.Call("state", (ast.Name(name),), (ast.Keyword(keyword, ast.Number(cut)),))
-        records, label = search.records(state), ast.Name(f"{name}.{level}")
-        if (np.diff(records.entity) == 0).any():
-            let = None if label.text in data else Let(label, state)
-            yield Source(label if let else state, name, records, let=let)
+        if (np.diff((records := records_of(data, state)).entity) == 0).any():
+            let = Let(ast.Name(f"{name}.{level}"), state)
+            yield attrs.evolve(Source.of(state, name, records), let=let)
 
 
 def _divide(ordered: Floats) -> float:

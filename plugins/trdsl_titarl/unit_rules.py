@@ -1,6 +1,7 @@
 """Step 1: for one head, the anchors that it follows more often than chance, and roughly when."""
 
 import functools
+from functools import partial
 
 import attrs
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from trdsl.arrays import Flags, Ints
 from trdsl_titarl.kernels import best_windows, count_lags
 from trdsl_titarl.space import Space, Stream
-from trdsl_titarl.windows import affordable, spans_in
+from trdsl_titarl.stretches import Stretch, crowding
+from trdsl_titarl.windows import affordable, places_from
 
 _MOST_PAIRS = 200_000_000
 _AMPLE_SAMPLE = 20_000
@@ -33,10 +35,8 @@ class UnitRules:
     def __init__(self, space: Space, head: Stream) -> None:
         self._space, self._head = space, head
         self._borders, self._windows = _layout(space.horizon, space.miner.both_directions)
-        begins, self._ends = spans_in(
-            space.positions, head.positions, -space.horizon, space.horizon
-        )
-        self._sampled = affordable(self._ends - begins, _MOST_PAIRS)
+        costs = space.ask(partial(crowding, -space.horizon, space.horizon), head.positions)
+        self._sampled = affordable(np.concatenate(costs), _MOST_PAIRS)
         if self._sampled.sum() < min(_AMPLE_SAMPLE, len(self._sampled)):
             space.search.cut_short(
                 "so many records lie within the horizon that only a sample of them was used; "
@@ -68,14 +68,20 @@ class UnitRules:
 
     def _histogram(self, which: Flags) -> Ints:
         space, borders = self._space, self._borders
-        counts = np.zeros((len(space.streams), len(borders) - 1), np.int64)
-        heads, ends = self._head.positions[which], self._ends[which]
-        count_lags(space.positions, space.names, heads, ends, borders, counts.ravel())
+        count = partial(_lags_before, len(space.streams), borders)
+        counts = functools.reduce(np.add, space.ask(count, self._head.positions[which]))
         # A record is not its own cause.
         counts[self._head.number, np.searchsorted(borders, 0)] = 0
         # Nor is it news that a series which has turned high turns low.
         counts[self._twins] = 0
         return counts
+
+
+def _lags_before(names: int, borders: Ints, stretch: Stretch, heads: Ints) -> Ints:
+    counts = np.zeros((names, len(borders) - 1), np.int64)
+    ends = places_from(stretch.positions, heads, 1 - borders[0])
+    count_lags(stretch.positions, stretch.names, heads, ends, borders, counts.ravel())
+    return counts
 
 
 @functools.lru_cache(maxsize=4)

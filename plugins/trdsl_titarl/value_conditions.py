@@ -8,9 +8,11 @@ import numpy as np
 from trdsl.arrays import Flags, Floats, Ints
 from trdsl.language import ast
 from trdsl.mining.rounding import roundest_number
+from trdsl_titarl.axis import active_at
 from trdsl_titarl.conditions import HOUR, NOW, Active, Anchors, Hours, Threshold
 from trdsl_titarl.entropy import best_cut, gain
 from trdsl_titarl.space import Stream
+from trdsl_titarl.stretches import Stretch
 
 _MOST_TERMS = 3
 _SERIES_TO_PAIR = 5
@@ -44,14 +46,20 @@ def hours(anchors: Anchors, sample: Ints) -> Iterator[tuple[float, Hours]]:
 
 
 def activity(anchors: Anchors, sample: Ints, head: Stream) -> Iterator[tuple[float, Active]]:
-    others = (s for s in anchors.space.streams if s is not head and s is not anchors.stream)
-    if not (streams := [stream for stream in others if stream.lasting is not None]):
+    space, hits = anchors.space, anchors.hits[sample]
+    streams = [stream for stream in space.streams if stream.source.lasts]
+    if not (others := [row for row, s in enumerate(streams) if s not in (head, anchors.stream)]):
         return
-    positions, hits = anchors.positions[sample], anchors.hits[sample]
-    active = np.array([stream.active_at(positions) for stream in streams])
-    gains = gain(active.sum(axis=1), active[:, hits].sum(axis=1), len(hits), int(hits.sum()))
+    counts = np.sum(space.ask(_active, anchors.positions[sample], hits), axis=0)[others]
+    gains = gain(counts[:, 0], counts[:, 1], len(hits), int(hits.sum()))
     best = int(np.abs(gains).argmax())
-    yield abs(gains[best]), Active(streams[best], bool(gains[best] < 0))
+    yield abs(gains[best]), Active(streams[others[best]], bool(gains[best] < 0))
+
+
+def _active(stretch: Stretch, at: Ints, hits: Flags) -> list[tuple[int, int]]:
+    """For each source of intervals: at how many positions it is active, and at how many hits."""
+    every = (active_at(starts, lasting, at) for starts, lasting in stretch.intervals)
+    return [(np.count_nonzero(active), np.count_nonzero(active & hits)) for active in every]
 
 
 def _varies(values: Floats) -> bool:

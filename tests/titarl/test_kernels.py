@@ -40,7 +40,8 @@ def test_tally_cells(log, anchors, borders):
     gaps = np.zeros((NAMES, cells + 1, cells + 1), np.int32)
     ranks = np.zeros((NAMES, most, cells), np.int32)
     tables = gaps.ravel(), ranks.ravel(), np.zeros(4 * NAMES, np.int64)
-    tally_cells(*arrays(log, anchors, borders), np.array(borders), strict, *tables)
+    rows = np.arange(NAMES, dtype=np.int32)
+    tally_cells(*arrays(log, anchors, borders), np.array(borders), rows, strict, *tables)
     for name in range(NAMES):
         lags = [[anchor - time for time, n in log if n == name] for anchor in anchors]
         for first, last in itertools.combinations_with_replacement(range(cells), 2):

@@ -50,6 +50,13 @@ class Records:
         """Every record's end, that of a point included."""
         return self.start if self.end is None else self.end
 
+    def count_into(self, counts: Ints) -> None:
+        """Add each entity's number of records, at a cost that many entities do not raise."""
+        if self.entity_count < len(self):
+            counts += np.diff(self.offsets)
+        else:
+            np.add.at(counts, self.entity, 1)
+
     def take(self, index: Ints | Flags | slice) -> "Records":
         """Some of the records. The index must keep them in order."""
         arrays = attrs.asdict(self, recurse=False)

@@ -6,13 +6,16 @@ import itertools
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 import attrs
 import numpy as np
 
 from trdsl.arrays import Flags, Floats
+from trdsl.cluster.holding import Held, Holder
+from trdsl.cluster.spread import Spread, held_in_groups, name_sizes
 from trdsl.data.dataset import Dataset
 from trdsl.data.records import Records
 from trdsl.engine.frames import Frame
@@ -165,6 +168,23 @@ class Search(Tally):
                 return found
         return in_threads(tracked, items, self.options.jobs)
 
+    @cached_property
+    def holder(self) -> Holder:
+        """Keeps what is made from `groups` where they lie, and takes work there."""
+        data = self.timeline.data
+        return data.holder if isinstance(data, Spread) else Holder(self.options.jobs)
+
+    @cached_property
+    def groups(self) -> Sequence[Held[Dataset]]:
+        """`timeline.data` as datasets of a few names each."""
+        data = self.timeline.data
+        return data.groups if isinstance(data, Spread) else held_in_groups(self.holder, data)
+
+    @cached_property
+    def sizes(self) -> Mapping[str, int]:
+        """How many records each name has."""
+        return name_sizes(self.timeline.data)
+
     @property
     def threads(self) -> int:
         """How many items `each` works on at once."""
@@ -180,7 +200,16 @@ class Search(Tally):
 
     @property
     def _streams(self) -> Streams:
-        return self._streams_of(self.timeline)
+        # Streams keep every name that they meet, and in the end would have fetched them all.
+        make = Streams if isinstance(self.timeline.data, Spread) else self._streams_of
+        return make(self.timeline)
+
+
+def records_of(data: Dataset, source: ast.Source) -> Records:
+    """Those of a name, or of a derived source that takes no length of time."""
+    if isinstance(source, ast.Name):
+        return data[source.text]
+    return Streams(Timeline(data)).to_bind(source).records
 
 
 def cut(items: Sequence[T], pieces: int) -> list[Sequence[T]]:
