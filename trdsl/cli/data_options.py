@@ -1,7 +1,7 @@
 """The options that say how to read data, for every command that takes some."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -10,6 +10,7 @@ from trdsl.data.options import Options, flag
 
 if TYPE_CHECKING:
     from trdsl.data.dataset import Dataset
+    from trdsl.language.rules import Rule
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +25,12 @@ def data_keywords(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name, None) for name in attrs.fields_dict(Options)}
 
 
-def load_data(paths: Sequence[str], args: argparse.Namespace) -> "Dataset":
+def load_data(
+    paths: Sequence[str], args: argparse.Namespace, rules: "Iterable[Rule] | None" = None
+) -> "Dataset":
+    """Given `rules`, only what they read."""
     from trdsl.data.loading import load
+    from trdsl.data.wanted import read_by
 
-    return load(paths, **data_keywords(args))
+    only = None if rules is None else read_by(rules)
+    return load(paths, **data_keywords(args) | {"only": only})

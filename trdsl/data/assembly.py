@@ -15,6 +15,7 @@ from trdsl.data.period import Period
 from trdsl.data.records import ONGOING, Records
 from trdsl.data.roles import listed, shell_word
 from trdsl.data.sequences import cut
+from trdsl.data.wanted import usual_spelling
 from trdsl.errors import TrdslError, notices
 
 
@@ -27,13 +28,16 @@ def assemble(
 ) -> Dataset:
     own, shared = _by_name(parts, len(entities), by_file)
     own, shared = ({n: period.select(r) for n, r in side.items()} for side in (own, shared))
-    if (own or shared) and not any(map(len, [*own.values(), *shared.values()])):
+    spans = [(part.spans, part.shared) for part in parts if part.spans]
+    if (own or shared) and not spans and not any(map(len, [*own.values(), *shared.values()])):
         raise TrdslError("no record starts in the period that --from and --until select")
     constant = [part for part in parts if part.owners is not None]
     facts: Mapping[str, Column] = JoinedColumns(
         [(part.owners, part.columns) for part in constant], len(entities)
     )
-    _check_facts(constant, own, len(entities))
+    if constant:
+        owned = [*own.values(), *(records for records, is_shared in spans if not is_shared)]
+        _check_facts(constant, owned, len(entities))
     _note_strangers([part for part in parts if part.records and not part.shared], entities)
     if len(entities) <= 50_000:
         _note_lookalikes(entities, "entities")
@@ -41,6 +45,8 @@ def assemble(
         own, entities, facts = cut(own, shared, entities, facts, windows[0])
         shared = {}
     data = Dataset.from_records(own, entities, period.clock, shared)
+    if spans:
+        data = _widened(data, spans)
     series = _fact_series(constant, facts, data)
     data = attrs.evolve(data, own=own | series, facts=facts, constants=frozenset(series))
     until = data.last if period.until_entity else data.until
@@ -51,6 +57,16 @@ def assemble(
     columns = JoinedColumns(rows, max((place.stop for place, _ in rows), default=0))
     counters = frozenset().union(*(part.counters for part in parts))
     return attrs.evolve(data, until=until, columns=columns, counters=counters)
+
+
+def _widened(data: Dataset, spans: Sequence[tuple[Records, bool]]) -> Dataset:
+    """With the first and last times of rows that are left out, which may be shared ones."""
+    sides = dict(data.own), dict(data.shared)
+    for place, (records, is_shared) in enumerate(spans):
+        # No name starts with a space.
+        sides[is_shared][f" {place}"] = records
+    whole = Dataset.from_records(sides[0], data.entities, data.clock, sides[1])
+    return attrs.evolve(whole, own=data.own, shared=data.shared)
 
 
 def merged(parts: Sequence[Records]) -> Records:
@@ -77,9 +93,7 @@ def _by_name(
             + ", and --entity file makes each file an entity" * all(part.shared for part in parts)
         )
     for name in sorted(holders):
-        # An accent may be part of its letter or follow it, and a space may be non-breaking.
-        usual = unicodedata.normalize("NFC", name).replace("\u00a0", " ")
-        if usual != name and usual in holders:
+        if (usual := usual_spelling(name)) != name and usual in holders:
             holders[usual] += holders.pop(name)
     _note_lookalikes(holders, "names")
     has_entities = not all(part.shared for part in parts)
@@ -111,18 +125,18 @@ def _note_strangers(parts: Sequence[Part], entities: Sequence[str]) -> None:
         return
     present = np.zeros((len(parts), len(entities)), np.bool_)
     for seen, part in zip(present, parts, strict=True):
-        for records in [part.rows] if part.rows else part.records.values():
+        for records in (
+            [part.rows] if part.rows else filter(None, [*part.records.values(), part.spans])
+        ):
             seen[records.entity] = True
     if present.sum(axis=0).max() == 1:
         a, b = (f"{parts[k].file} has {entities[present[k].argmax()]!r}" for k in (0, 1))
         notices.warning(f"the files have no entity in common, so no rule spans them: {a}, {b}")
 
 
-def _check_facts(constant: Sequence[Part], own: Mapping[str, Records], entity_count: int) -> None:
-    if not constant:
-        return
+def _check_facts(constant: Sequence[Part], own: Sequence[Records], entity_count: int) -> None:
     active = np.zeros(entity_count, np.bool_)
-    for records in own.values():
+    for records in own:
         active[records.entity] = True
     for part in constant:
         assert part.owners is not None

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trdsl.arrays import Flags
+from trdsl.arrays import Flags, Floats
 from trdsl.data.column import NO_TEXT, Column
-from trdsl.data.labels import Labels, as_text
+from trdsl.data.labels import Labels
 from trdsl.data.numbers import Notation, filled
 
 Kind = Literal["number", "flag", "text"]
@@ -29,7 +29,7 @@ class CellReader:
         self.kind = kind
         self._notation = notation
         self._keeps_ids = kind is None
-        self._labels: Labels | None = None
+        self._labels = Labels()
 
     def study(self, cells: pl.Series) -> None:
         if self.kind is None:
@@ -60,20 +60,19 @@ class CellReader:
         if self.kind is None:
             return None, None
         if self.kind == "text":
-            self._labels = self._labels or Labels()
-            return self._labels.encode(as_text(cells)), None
+            return self._labels.encode(cells), None
         if cells.dtype == pl.Duration:
             return cells.dt.total_seconds(fractional=True).to_numpy(), None
         if cells.dtype == pl.Float32:
             # Widening would turn 0.1 into 0.10000000149.
             return cells.cast(pl.String).cast(pl.Float64).to_numpy(), None
         if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-            return cells.cast(pl.Float64).to_numpy(), None
+            return _floats(cells.cast(pl.Float64)), None
         cells = cells.cast(pl.String)
         if self.kind == "number" and self._notation.is_plain(self.name):
             numbers = cells.cast(pl.Float64, strict=False)
             if numbers.null_count() == cells.null_count():
-                return numbers.to_numpy(), None
+                return _floats(numbers), None
         words = filled(cells).str.to_lowercase()
         flags = words.replace_strict(_FLAGS, default=None, return_dtype=pl.Float64)
         if self.kind == "flag":
@@ -89,10 +88,15 @@ class CellReader:
         if self.kind == "flag":
             codes = np.where(np.isnan(cells), NO_TEXT, cells).astype(np.int32)
             return Column(cells, codes, tuple(_FLAGS))
-        if self._labels is None:
+        if self.kind == "number":
             return Column(cells)
         labels, places = self._labels.ordered()
         return Column.of_text(places[cells], labels)
+
+
+def _floats(numbers: pl.Series) -> Floats:
+    """Several times quicker than letting `to_numpy` fill the gaps."""
+    return (numbers.fill_null(np.nan) if numbers.has_nulls() else numbers).to_numpy()
 
 
 def _has_huge_integers(cells: pl.Series) -> bool:

@@ -2,22 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import attrs
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from trdsl.arrays import Ids
 from trdsl.data.column import NO_TEXT, Column
 from trdsl.data.converter import Converter, Rows
 from trdsl.data.headers import is_made_up
-from trdsl.data.labels import Labels
 from trdsl.data.ordering import permute
 from trdsl.data.other_columns import OtherColumns, find_counters, groups
 from trdsl.data.records import Records
 from trdsl.data.spools import RecordSpool, Spool
 from trdsl.data.ticks import Scale, Ticks
+from trdsl.data.wanted import LeftOut
 from trdsl.parallel import cores, in_threads
 
 
@@ -39,6 +41,8 @@ class Part:
     # The columns that have become series, or for facts, will.
     numeric: frozenset[str]
     counters: frozenset[str]
+    # When each entity has rows, if some are left out.
+    spans: Records | None
 
 
 class Collector:
@@ -52,13 +56,24 @@ class Collector:
         self._flushed = 0
         self._stem = stem
         self._first_row = first_row
-        self._names = Labels()
+        self._names = converter.names
+        self._kept = set(filter(converter.keeps, converter.others))
         self._spools: dict[int, RecordSpool] = defaultdict(RecordSpool)
         self._others: dict[str, Spool] = {}
         self._owners = Spool(np.int32)
 
+    @cached_property
+    def _left_out(self) -> LeftOut | None:
+        """A numeric column's series takes its times from the rows of every name."""
+        converter, wanted = self.converter, self.converter.wanted
+        series = any(name in wanted and r.kind != "text" for name, r in converter.others.items())
+        sifts = converter.roles.event and not (wanted.is_all or series)
+        return LeftOut(wanted, self._names) if sifts else None
+
     def add(self, rows: Rows, entity: Ids | None) -> None:
         for name, cells in rows.others.items():
+            if name not in self._kept:
+                continue
             if name not in self._others:
                 blank = np.nan if cells.dtype == np.float64 else NO_TEXT
                 self._others[name] = Spool(cells.dtype, blank)
@@ -69,7 +84,7 @@ class Collector:
         else:
             for ticks in filter(None, (rows.start, rows.end)):
                 self._scale.admit(ticks)
-            codes = None if rows.name is None else self._names.encode(rows.name)
+            codes = None if rows.name is None else self._codes(rows.name)
             self._waiting.append((codes, entity, rows.start, rows.end, rows.value))
         self.count += rows.count
         # Each name costs a few calls in every flush, so the more names, the rarer the flushes.
@@ -83,14 +98,21 @@ class Collector:
         decimals = self._scale.decimals
         name, *arrays = (_together(pieces, decimals) for pieces in zip(*self._waiting, strict=True))
         rows = (self._first_row + self._flushed, self._first_row + self.count)
-        arrays.append(np.arange(*rows) if self.converter.others else None)
         self._waiting, self._flushed = [], self.count
+        kept = self._left_out.sift(decimals, name, *arrays) if self._left_out else None
+        arrays.append(np.arange(*rows) if self._kept else None)
         if name is None:
             self._spools[NO_TEXT].add(decimals, *arrays)
             return
-        for code, index in groups(name):
+        for code, index in groups(name if kept is None else name.take(kept)):
+            index = index if kept is None else kept.take(index)
             taken: list[Any] = [None if array is None else array.take(index) for array in arrays]
             self._spools[code].add(decimals, *taken)
+
+    def _codes(self, names: pl.Series) -> Ids:
+        if names.dtype == pl.String:
+            return self._names.encode(names)
+        return (names.fill_null(NO_TEXT) if names.has_nulls() else names).to_numpy()
 
     def finish(self, places: Ids, entity_count: int, single: bool) -> Part:
         """`single` says that the user wants one stream, so times may repeat."""
@@ -111,14 +133,17 @@ class Collector:
         unnamed = by_code.pop(NO_TEXT, None)
         if unnamed and not roles.event and unnamed.row is not None:
             unnamed = self._sort_cells(unnamed, cells)
+        # This takes no memory.
+        blank = Column(np.broadcast_to(np.nan, self.count))
         columns = {
-            name: reader.column(cells.get(name), self.count)
+            name: reader.column(cells.get(name), self.count) if name in self._kept else blank
             for name, reader in converter.others.items()
-            if name in cells or not is_made_up(name)
+            if reader.kind or not is_made_up(name)
         }
         owners = self._owners.array(self.count)
         kinds = {name: reader.kind for name, reader in converter.others.items()}
         in_order = [name for name in columns if kinds[name] in ("number", "flag")]
+        spans = None
         others = OtherColumns(
             converter.file, columns, in_order, counters, self._first_row, self.count
         )
@@ -126,8 +151,12 @@ class Collector:
         if roles.event:
             names = self._names.texts().to_list()
             records = {names[code]: by_code[code] for code in by_code}
+            if left_out := self._left_out:
+                records |= left_out.names(entity_count)
+                owned = places if roles.entity else None
+                spans = left_out.spans(self._scale.decimals, owned, entity_count)
             numeric = numeric.difference(records)
-            others.add_series(records, finished)
+            others.add_series(records, finished, self._kept, entity_count)
         else:
             records = others.as_names(unnamed, self._stem) if unnamed else {}
             if unnamed and not roles.entity and not single:
@@ -143,6 +172,7 @@ class Collector:
             owners=None if owners is None else places[owners],
             numeric=numeric,
             counters=counters & numeric,
+            spans=spans,
         )
 
     def _sort_cells(self, rows: Records, cells: Mapping[str, NDArray[Any] | None]) -> Records:

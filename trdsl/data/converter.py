@@ -1,6 +1,6 @@
 """From a table's batches to rows of exact times, labels and numbers."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -8,15 +8,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trdsl.arrays import Flags, Floats
+from trdsl.arrays import Flags, Floats, Ids
 from trdsl.data.cells import CellReader
+from trdsl.data.column import NO_TEXT
 from trdsl.data.faults import BadRows, Batch
-from trdsl.data.labels import as_ids, as_text
+from trdsl.data.headers import is_transition
+from trdsl.data.labels import Labels, as_ids, as_text
 from trdsl.data.numbers import Notation, filled
 from trdsl.data.options import Options
 from trdsl.data.roles import Roles, shell_word
 from trdsl.data.ticks import Ticks
-from trdsl.data.times import TimeReader, read_durations
+from trdsl.data.times import NUMBER, TimeReader, read_durations
+from trdsl.data.wanted import Wanted
 from trdsl.data.zones import Zones
 from trdsl.errors import TrdslError
 from trdsl.host.reader import Table
@@ -51,11 +54,23 @@ class Rows:
 
 
 class Converter:
-    """Reads one table. What it learns about a column from one batch holds for all later ones."""
+    """Reads one table. What it learns about a column from one batch holds for all later ones.
+
+    Given `entities`, its rows have their codes in place of text, and those of `names` too.
+    """
 
     def __init__(
-        self, table: Table, roles: Roles, options: Options, zones: Zones, bad_rows: BadRows
+        self,
+        table: Table,
+        roles: Roles,
+        options: Options,
+        zones: Zones,
+        bad_rows: BadRows,
+        entities: Callable[[pl.Series], Ids] | None = None,
     ) -> None:
+        self.names = Labels()
+        self.wanted = Wanted(options)
+        self._entities = entities
         self.file = bad_rows.file
         self.roles = roles
         self._bad_rows = bad_rows
@@ -79,7 +94,7 @@ class Converter:
         waiting: list[pl.DataFrame] = []
         question = None
         for frame in frames:
-            waiting.append(frame)
+            waiting.append(frame := self._with_whole_times(frame))
             try:
                 question = self._study(frame)
             except TrdslError as error:
@@ -88,6 +103,20 @@ class Converter:
                 yield self._rows(waiting.pop(0))
         if question:
             raise TrdslError(f"{self.file}: {question}")
+
+    def keeps(self, column: str) -> bool:
+        """Without a column of names, the other columns are what says which names there are."""
+        return column in self.wanted or not self.roles.event or is_transition(column)
+
+    def _with_whole_times(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Studying and reading would each parse the text."""
+        if self.start.readings == [NUMBER] and len(self.roles.time) == 1:
+            cells = frame[self.start.name]
+            if cells.dtype == pl.String and (cells[0] or "").isdecimal():
+                numbers = cells.cast(pl.Int64, strict=False)
+                if not numbers.has_nulls():
+                    return frame.clone().replace_column(frame.get_column_index(cells.name), numbers)
+        return frame
 
     def _study(self, frame: pl.DataFrame) -> TrdslError | None:
         for reader, columns in ((self.start, self.roles.time), (self._end, self.roles.end)):
@@ -107,15 +136,11 @@ class Converter:
         return self.start.question() or self._end.question() or self.notation.question()
 
     def _rows(self, frame: pl.DataFrame) -> Rows:
-        roles = self.roles
+        roles, coded = self.roles, self._entities
         batch = Batch(frame, self._bad_rows)
         start = self._times(batch, self.start, roles.time, True) if roles.time else None
         end = self._ends(batch, start) if start else None
         entity = name = value = None
-        if roles.entity:
-            entity = as_ids(_joined(frame, roles.entity, "/"))
-            if entity.has_nulls():
-                batch.reject(entity.is_null().to_numpy(), entity, "names no entity")
         if roles.value:
             cells = frame[self._value.name]
             value, bad = self._value.read(cells)
@@ -123,18 +148,27 @@ class Converter:
             batch.reject(bad, cells, f"is not a number (--event {both} makes it part of the name)")
         others = self._others(batch)
         if roles.event:
-            name = as_text(_joined(frame, roles.event, "."))
+            cells = _joined(frame, roles.event, ".")
+            name = _coded(self.names.encode, batch.spared(cells)) if coded else as_text(cells)
             if name.has_nulls():
                 # A row with no name may still carry samples of the numeric columns.
                 samples = [~np.isnan(c) for c in others.values() if c.dtype == np.float64]
                 useful = np.logical_or.reduce(samples) & (value is None or np.isnan(value))
-                batch.reject(name.is_null().to_numpy() & ~useful, name, "names no event")
+                batch.reject(name.is_null().to_numpy() & ~useful, cells, "names no event")
+        if roles.entity:
+            cells = _joined(frame, roles.entity, "/")
+            # A bad row must not add an entity.
+            entity = _coded(coded, batch.spared(cells)) if coded else as_ids(cells)
+            if entity.has_nulls():
+                batch.reject(entity.is_null().to_numpy(), cells, "names no entity")
         rows = Rows(len(frame), start, end, name, entity, value, others)
         return rows if (keep := batch.good()) is None else rows.take(keep)
 
     def _others(self, batch: Batch) -> dict[str, NDArray[Any]]:
         others = {}
         for column, reader in self.others.items():
+            if reader.kind == "text" and not self.keeps(column):
+                continue
             cells = batch.frame[column]
             read, bad = reader.read(cells)
             if read is not None:
@@ -180,11 +214,15 @@ class Converter:
         return end
 
 
+def _coded(encode: Callable[[pl.Series], Ids], cells: pl.Series) -> pl.Series:
+    codes = pl.Series(encode(cells))
+    return codes.replace(NO_TEXT, None) if codes.min() == NO_TEXT else codes
+
+
 def _reject_missing(batch: Batch, ticks: Ticks, cells: pl.Series, why: str, required: bool) -> None:
-    missing = ticks.missing
-    if missing.sum() > (0 if required else cells.null_count()):
+    if ticks.gaps > (0 if required else cells.null_count()):
         empty = filled(cells).is_null().to_numpy()
-        batch.reject(missing & ~empty, cells, why)
+        batch.reject(ticks.missing & ~empty, cells, why)
         batch.reject(empty if required else None, cells, "gives no time")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from trdsl.data.date_formats import Format, formats_of, offset_of
+from trdsl.data.labels import as_text
 from trdsl.data.ticks import MISSING, Ticks
 from trdsl.errors import TrdslError
 
@@ -41,23 +42,25 @@ def readings_of(text: pl.Series) -> list[str]:
 
 def parse_dates(text: pl.Series, reading: str) -> Written:
     """Cells may differ in what they leave out (seconds, an offset), but not in their reading."""
+    # Nearly every column has one shape and no padding.
+    if form := formats_of(text[0] or "").get(reading):
+        parsed, ahead = _parse(text, form)
+        if parsed.null_count() == text.null_count():
+            coarse = "%.f" not in form.pattern and "%.9f" not in form.pattern
+            return Written(_with_nanoseconds(parsed, None if coarse else text), ahead)
+    text = as_text(text)
     left = text.alias("text").to_frame().with_row_index().drop_nulls()
     micros = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
     offsets = micros.clone()
     tried = set()
     for attempt in range(2):
-        if left.is_empty():
-            break
-        # Nearly every column has one shape, so the others are looked for only among what it leaves.
+        # The other shapes are looked for only among the cells that the first one leaves.
         shapes = left["text"].head(1) if attempt == 0 else _one_of_each_shape(left["text"])
         for cell in shapes:
             if (form := formats_of(cell).get(reading)) is None or form in tried or left.is_empty():
                 continue
             tried.add(form)
             parsed, ahead = _parse(left["text"], form)
-            if len(left) == len(text) and not parsed.has_nulls():
-                coarse = "%.f" not in form.pattern and "%.9f" not in form.pattern
-                return Written(_with_nanoseconds(parsed, None if coarse else text), ahead)
             micros.scatter(left["index"], parsed)
             if ahead is not None:
                 offsets.scatter(left["index"], ahead.set(parsed.is_null(), None))
@@ -123,8 +126,8 @@ def _strptime(text: pl.Series, pattern: str) -> pl.Series:
     if not re.search(r"%[YyFDGsc+]", pattern):
         return parsed + _MICROSECONDS_IN_YEARS_1_TO_1969
     # `%Y` would take the 14 of 22/10/14 for the year 14.
-    early = (parsed < _MICROSECONDS_AT_YEAR_1000).fill_null(False)
-    return parsed.set(early, None) if early.any() else parsed
+    early = parsed < _MICROSECONDS_AT_YEAR_1000
+    return parsed.set(early.fill_null(False), None) if early.any() else parsed
 
 
 def _with_nanoseconds(micros: pl.Series, text: pl.Series | None) -> Ticks:

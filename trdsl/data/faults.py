@@ -80,11 +80,15 @@ class Batch:
         if rows is not None and rows.any():
             self._faults.append((rows, lambda row: f"{self.where(row, cells)} {why}"))
 
+    def spared(self, cells: pl.Series) -> pl.Series:
+        """Those cells, with null in the rows rejected so far."""
+        return cells.set(pl.Series(self._rejected()), None) if self._faults else cells
+
     def good(self) -> Flags | None:
         """The rows to keep, or None for all. An empty row is neither kept nor bad."""
         if not self._faults:
             return None
-        dropped = np.logical_or.reduce([rows for rows, _ in self._faults])
+        dropped = self._rejected()
         suspects = self.frame.drop(LINE).filter(dropped)
         bad = dropped.copy()
         bad[dropped] = np.logical_or.reduce(
@@ -95,6 +99,9 @@ class Batch:
             message = next(say(row) for rows, say in self._faults if rows[row])
             self._bad_rows.add(int(bad.sum()), self._line(row), message)
         return np.asarray(~dropped)
+
+    def _rejected(self) -> Flags:
+        return np.asarray(np.logical_or.reduce([rows for rows, _ in self._faults]))
 
     def _line(self, row: int) -> int:
         return int(self.frame[LINE][row])

@@ -18,6 +18,7 @@ KNOWN = {
 }
 # Beside a start, these are the end.
 COMPLETIONS = ("time:timestamp", "complete_timestamp")
+TRANSITION = "lifecycle:transition"
 # A time may have a column for each of these, down to the day at least.
 TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")
 # XES defines these as text.
@@ -44,6 +45,10 @@ def matching(names: Iterable[str], headers: Sequence[str]) -> list[str]:
         folded = fold(name)
         found += [name] if name in headers else [h for h in headers if fold(h) == folded]
     return list(dict.fromkeys(found))
+
+
+def is_transition(header: str) -> bool:
+    return fold(header) == TRANSITION
 
 
 def entity_likeness(header: str) -> int:

@@ -5,11 +5,10 @@ import numpy as np
 import polars as pl
 
 from trdsl.data.collector import Part
-from trdsl.data.headers import matching
+from trdsl.data.headers import TRANSITION, matching
 from trdsl.data.records import ONGOING, Records
 from trdsl.errors import notices
 
-TRANSITION = "lifecycle:transition"
 _INSTANCE = "concept:instance"
 _GROUP = ("entity", "instance")
 

@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 import polars as pl
 
+from trdsl.arrays import Ids
 from trdsl.data.assembly import assemble
 from trdsl.data.cells import NeedsText
 from trdsl.data.collector import Collector, Part
@@ -15,10 +16,10 @@ from trdsl.data.converter import Converter
 from trdsl.data.dataset import Dataset
 from trdsl.data.faults import BadRows
 from trdsl.data.frames import ahead
-from trdsl.data.headers import matching
+from trdsl.data.headers import TRANSITION, matching
 from trdsl.data.inputs import Given, explained, gather, stems
-from trdsl.data.labels import Entities
-from trdsl.data.lifecycle import TRANSITION, note_unpaired, paired
+from trdsl.data.labels import Entities, as_text
+from trdsl.data.lifecycle import note_unpaired, paired
 from trdsl.data.options import Options
 from trdsl.data.origin import Origin
 from trdsl.data.period import Period
@@ -126,15 +127,16 @@ class _Loading:
             raise TrdslError(f"{source.name}: {error}") from None
         if not roles.time and not roles.entity:
             return
-        converter = Converter(table, roles, self.options, self.zones, bad_rows)
+
+        def entities(cells: pl.Series) -> Ids:
+            numbered = table.numbered and not alone
+            return self.entities.encode(f"{stem}/" + as_text(cells) if numbered else cells)
+
+        converter = Converter(table, roles, self.options, self.zones, bad_rows, entities)
         collector = Collector(converter, self.scale, stem, sum(c.count for c in self.collectors))
         for rows in ahead(converter.convert(frames)):
-            if not rows.count:
-                continue
-            labels = rows.entity
-            if labels is not None and table.numbered and not alone:
-                labels = f"{stem}/" + labels.cast(pl.String)
-            collector.add(rows, None if labels is None else self.entities.encode(labels))
+            if rows.count:
+                collector.add(rows, None if rows.entity is None else rows.entity.to_numpy())
         collector.flush()
         bad_rows.report(self.options.skip_bad_rows, collector.count)
         if collector.count:

@@ -71,6 +71,10 @@ class Options:
     until: Any = _option("TIME", "when the data ends; 'entity' ends each at its own last time")
     # On the command line this one belongs to the rules.
     unit: Any = None
+    # The names and columns that will be read. Any others may come with no records or cells.
+    only: tuple[str, ...] | None = attrs.field(
+        default=None, converter=attrs.converters.optional(_several)
+    )
 
     reader: str | None = _option("NAME", "the files' format, as 'trdsl plugins' lists it")
     separator: str | None = _option("CHAR", "what separates cells; or 'tab' or 'space'")

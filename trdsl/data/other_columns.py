@@ -1,5 +1,6 @@
 """The series and events that come from the columns with no role."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -19,6 +20,8 @@ from trdsl.errors import TrdslError, notices
 
 # A text column with more distinct cells than this holds ids or prose, not kinds of event.
 MOST_LABELS = 10_000
+# Up to this many, a pass for each code is quicker than a sort.
+_FEW_CODES = 6
 
 
 @attrs.frozen(eq=False)
@@ -59,10 +62,15 @@ class OtherColumns:
             records.setdefault(stem, rows)
         return records
 
-    def add_series(self, records: dict[str, Records], everything: list[Records]) -> None:
-        """The numeric columns of a table with a name column."""
+    def add_series(
+        self, records: dict[str, Records], everything: list[Records], kept: set[str], entities: int
+    ) -> None:
+        """The numeric columns of a table with a name column. Those not `kept` get no samples."""
         rows = None
         for name in self.numeric:
+            if name not in kept:
+                records[name] = attrs.evolve(Records.empty(entities), value=np.empty(0))
+                continue
             numbers = self.columns[name].numbers
             assert numbers is not None
             if name in records:
@@ -122,12 +130,19 @@ def groups(codes: Ids) -> Iterator[tuple[int, Ints]]:
     """Each code, with the places that have it, in order."""
     if not len(codes):
         return
+    keys = codes + 1
+    highest = int(keys.max())
+    if highest <= _FEW_CODES:
+        found = ((key - 1, np.flatnonzero(keys == key)) for key in range(highest + 1))
+        yield from ((code, index) for code, index in found if len(index))
+        return
     # numpy's stable sort takes linear time on narrow integers.
-    keys = (codes + 1).astype(np.min_scalar_type(int(codes.max()) + 1))
+    keys = keys.astype(np.min_scalar_type(highest))
     order = keys.argsort(kind="stable")
-    edges = np.append(0, np.bincount(keys).cumsum())
-    for key in np.flatnonzero(np.diff(edges)).tolist():
-        yield key - 1, order[edges[key] : edges[key + 1]]
+    keys = keys.take(order)
+    edges = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist(), len(keys)]
+    for begin, end in itertools.pairwise(edges):
+        yield int(keys[begin]) - 1, order[begin:end]
 
 
 def find_counters(cells: Mapping[str, NDArray[Any] | None]) -> Iterator[str]:

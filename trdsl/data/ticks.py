@@ -3,6 +3,7 @@
 import math
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -19,7 +20,7 @@ _MOST_DECIMALS = 30
 _FLOAT_DIGITS = 15
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Ticks:
     """Each time is `values[i] / 10**decimals`, or `MISSING`.
 
@@ -33,14 +34,15 @@ class Ticks:
 
     @classmethod
     def of_integers(cls, integers: pl.Series, decimals: int = 0) -> "Ticks":
-        values = integers.cast(pl.Int64, strict=False).fill_null(MISSING).to_numpy()
-        return cls(values, decimals)
+        integers = integers.cast(pl.Int64, strict=False)
+        known = integers.fill_null(MISSING) if integers.has_nulls() else integers
+        return cls(known.to_numpy(), decimals)
 
     @classmethod
     def of_numbers(cls, cells: pl.Series) -> "Ticks":
         """From numbers or their plain text. A float stands for the shortest decimal that is it."""
         whole = not (cells.dtype.is_float() or cells.dtype.is_decimal())
-        if whole and (ticks := cls.of_integers(cells)).missing.sum() == cells.null_count():
+        if whole and (ticks := cls.of_integers(cells)).gaps == cells.null_count():
             return ticks
         if cells.dtype != pl.Float64:
             cells = cells.cast(pl.String)
@@ -71,14 +73,21 @@ class Ticks:
     def missing(self) -> Flags:
         return np.equal(self.values, MISSING)
 
+    @cached_property
+    def gaps(self) -> int:
+        """How many are missing."""
+        return int(np.count_nonzero(self.missing)) if self._highest == MISSING else 0
+
+    @cached_property
+    def _highest(self) -> int:
+        return int(self.values.max(initial=-MISSING))
+
     def extent(self) -> tuple[Fraction, Fraction] | None:
-        known = self.values
-        if len(known) and known.max() == MISSING:
-            known = known[~self.missing]
-        if not len(known):
+        if self.gaps == len(self.values):
             return None
+        highest = int(self.values[~self.missing].max()) if self.gaps else self._highest
         scale = 10**self.decimals
-        return Fraction(int(known.min()), scale), Fraction(int(known.max()), scale)
+        return Fraction(int(self.values.min()), scale), Fraction(highest, scale)
 
     def at(self, decimals: int) -> "Ticks":
         """The same times on another scale, on which they must fit."""
@@ -86,12 +95,15 @@ class Ticks:
             return self
         if abs(decimals - self.decimals) > 18:
             return self.at(self.decimals + (18 if decimals > self.decimals else -18)).at(decimals)
-        factor, missing, rounded = 10 ** abs(decimals - self.decimals), self.missing, self.rounded
+        factor, rounded = 10 ** abs(decimals - self.decimals), self.rounded
+        missing = self.missing if self.gaps else slice(0)
         if decimals > self.decimals:
             values = self.values * factor
         else:
             values = self.values // factor
-            rounded |= not ((values * factor == self.values) | missing).all()
+            exact = values * factor == self.values
+            exact[missing] = True
+            rounded |= not exact.all()
         values[missing] = MISSING
         return Ticks(values, decimals, rounded)
 
@@ -100,7 +112,9 @@ class Ticks:
         common = math.gcd(*(int(value) for value in self.values[:64] if value != MISSING))
         for cut in range(self.decimals, 0, -1):
             if common % 10**cut == 0:
-                coarser = Ticks(self.values, self.decimals).at(self.decimals - cut)
+                coarser = (attrs.evolve(self, rounded=False) if self.rounded else self).at(
+                    self.decimals - cut
+                )
                 if not coarser.rounded:
                     return attrs.evolve(coarser, rounded=self.rounded)
         return self

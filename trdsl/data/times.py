@@ -108,7 +108,7 @@ class TimeReader:
             return Written.in_utc(ticks) if self._counts == "epoch" else Written(ticks)
         if self.readings == [GIVEN]:
             return parse_as(as_text(cells), self._options.time_format or "")
-        return parse_dates(as_text(cells), self.readings[0])
+        return parse_dates(cells if cells.dtype == pl.String else as_text(cells), self.readings[0])
 
     def _first_readings(self, cells: pl.Series) -> list[str]:
         options = self._options
@@ -156,7 +156,7 @@ class TimeReader:
 
     def _narrow(self, text: pl.Series) -> None:
         parsed = {reading: parse_dates(text, reading).local for reading in self.readings}
-        failures = {reading: ticks.missing.sum() for reading, ticks in parsed.items()}
+        failures = {reading: ticks.gaps for reading, ticks in parsed.items()}
         self.readings = [r for r in self.readings if failures[r] == min(failures.values())]
         first, *others = (parsed[reading].values for reading in self.readings)
         for other in others:
@@ -192,7 +192,7 @@ def read_numbers(cells: pl.Series, notation: Notation) -> Ticks:
     cells = cells.cast(pl.String)
     if notation.is_plain(cells.name):
         ticks = Ticks.of_numbers(cells)
-        if ticks.missing.sum() == cells.null_count():
+        if ticks.gaps == cells.null_count():
             return ticks
     return Ticks.of_numbers(notation.plain(cells)[0])
 

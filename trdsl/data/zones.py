@@ -47,6 +47,8 @@ class Zones:
         local, offsets = written.local, written.offsets
         if self._wall_clock and (offsets is None or not self._given):
             return local, None
+        if offsets is None and not self._given and list(self._seen) == [False]:
+            return local, None
         known = ~local.missing
         has_offset = known & (offsets is not None and offsets.is_not_null().to_numpy())
         bare = known & ~has_offset

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -83,7 +84,7 @@ class Dialect:
 
 def first_lines(text: str) -> str:
     lines = text.split("\n")
-    filled = [place for place, line in enumerate(lines) if line.strip()][:100]
+    filled = list(itertools.islice((k for k, line in enumerate(lines) if line.strip()), 100))
     return "\n".join(lines[: filled[-1] + 1] if filled else [])
 
 

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from trdsl.data.frames import BATCH_ROWS
+from trdsl.data.frames import in_batches
 from trdsl.host.reader import Input, Table
 
 
@@ -34,12 +34,11 @@ def _scan(file: Path) -> pl.LazyFrame:
 
 
 def _batches(scans: list[pl.LazyFrame]) -> Iterator[pl.DataFrame]:
-    """A slice at a time, since Polars' own streaming reads far ahead."""
     columns = pl.concat([scan.clear() for scan in scans], how="diagonal_relaxed").collect()
     for scan in scans:
-        for offset in range(0, scan.select(pl.len()).collect().item(), BATCH_ROWS):
-            batch = scan.slice(offset, BATCH_ROWS).collect()
-            yield pl.concat([columns, batch], how="diagonal_relaxed")
+        for batch in in_batches(scan):
+            alike = batch.schema == columns.schema
+            yield batch if alike else pl.concat([columns, batch], how="diagonal_relaxed")
 
 
 def _files(folder: Path) -> list[Path]:
