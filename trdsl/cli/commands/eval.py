@@ -18,7 +18,7 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     add_data_options(parser)
     args = parser.parse_intermixed_args(argv)
     rules = load_rules(args)
-    data = load_data(args.data, args)
+    data = load_data(args.data, args, rules if args.by is None else None)
 
     from trdsl.cli.results import print_activations, print_results
     from trdsl.engine.evaluator import Evaluator

@@ -27,7 +27,7 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
         raise TrdslError(f"{args.rules}: no rules to test")
     if os.path.isdir(args.rules):
         args.unit = args.unit or shared_unit([args.rules])
-    data = load_data(args.data, args)
+    data = load_data(args.data, args, rules)
 
     from trdsl.audit import reports
     from trdsl.audit.outcomes import run_passes, verify
