@@ -10,13 +10,14 @@ import numpy as np
 import trdsl
 from trdsl.arrays import Flags, Floats, Ids, Ints
 from trdsl.language import ast
+from trdsl.mining.search import BY_CHANCE
 from trdsl.stats.rates import evidence_needed
 from trdsl_episode.growth import Children, Level, grow
 from trdsl_episode.items import Item, kin_of, levels_of, targets_among
 from trdsl_episode.options import Episodes
 from trdsl_episode.pairing import Thresholds, heads_among, pair_up
-from trdsl_episode.scale import Scale, choose_scale, grid_of, usual_gap
-from trdsl_episode.screening import Body, Finding, Screen
+from trdsl_episode.scale import Scale, choose_scale, grid_of
+from trdsl_episode.screening import Screen
 from trdsl_episode.selection import Selection
 from trdsl_episode.shaping import Shaper
 from trdsl_episode.steps import Episode, Steps
@@ -72,8 +73,9 @@ def pose(miner: Episodes, search: trdsl.Search) -> Problem | None:
     item = np.repeat(np.arange(len(items), dtype=np.int32), list(map(len, records)))
 
     grid = math.gcd(grid_of(time), *(grid_of(data[name].start) for name in series))
-    scale, chosen = choose_scale(miner, search, grid, usual_gap(entity, time))
-    width, seen = scale.resolution, np.bincount(entity, minlength=len(data.entities)) > 0
+    scale, chosen = choose_scale(miner, search, grid, entity, time)
+    width, seen = scale.resolution, np.zeros(len(data.entities), bool)
+    seen[entity] = True
     step_count = sum((data.last // width - data.first // width + 1)[seen].tolist())
     steps = Steps.of(entity, time // width, item, len(items), scale.reach)
 
@@ -111,9 +113,9 @@ def frequent_episodes(problem: Problem, search: trdsl.Search) -> Iterator[Level]
         steps,
         problem.scale.within_steps,
         problem.thresholds.count,
+        search,
         most_items=problem.most_items,
         choose=None if search.options.all else affordable,
-        jobs=search.options.jobs,
     ):
         yield level
         if search.stopped:
@@ -156,25 +158,15 @@ def _sound_rules(
     screen = Screen(
         steps, count, scale.lags, kin_of(problem.items), targets, problem.thresholds.count
     )
-    rates, findings, tried = screen.rates(), [], 0
+    findings, tried = [], 0
     for level in levels:
         # Each body is tried with each target in each window.
         tried += len(level.episodes) * int(targets.sum()) * math.comb(scale.lags + 1, 2)
-        findings += _screened(level, screen, rates, evidence_needed(tried), search)
+        findings += screen.findings(level, evidence_needed(tried), search)
     search.tried(tried)
-    search.removed("the test against chance", tried)
+    search.removed(BY_CHANCE, tried)
     shaper = Shaper(search, steps, count, scale, writer, problem.thresholds, may_tighten)
     return Selection(search, screen, shaper, evidence_needed(tried)).rules(findings)
-
-
-def _screened(
-    level: Level, screen: Screen, rates: Floats, needed: float, search: trdsl.Search
-) -> list[Finding]:
-    def findings(chunk: range) -> list[Finding]:
-        bodies = (Body(level.episodes[at], *level.occurrences(at)) for at in chunk)
-        return screen.findings(bodies, rates, needed)
-
-    return search.each(findings, level.chunks(len(rates) * 20), "groups of bodies")
 
 
 def _beam(children: Children, steps: Steps) -> Flags:

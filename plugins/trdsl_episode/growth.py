@@ -6,12 +6,13 @@ frequent than its parent, and neither is any rule that it is part of.
 """
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import attrs
 import numpy as np
 
 import trdsl
+from trdsl import Search
 from trdsl.arrays import Flags, Ids, Ints, MutableIds, MutableInts
 from trdsl.parallel import in_threads
 from trdsl_episode.steps import Episode, Steps
@@ -19,8 +20,8 @@ from trdsl_episode.steps import Episode, Steps
 MOST_EPISODES = 200_000
 MOST_OCCURRENCES = 300_000_000
 
-_CHUNK_OCCURRENCES = 200_000
-_CHUNK_CELLS = 500_000
+_PART_OCCURRENCES = 100_000
+_PART_CELLS = 500_000
 _RUN = 64
 _NOTHING = np.empty(0, np.int32)
 
@@ -42,12 +43,18 @@ class Level:
         part = slice(self.bounds[index], self.bounds[index + 1])
         return self.starts[part], self.ends[part]
 
-    def chunks(self, cells_each: int = 1) -> list[range]:
+    def parts(self, cells_each: int) -> list["Level"]:
         """Runs of episodes that are each a fair piece of work for a thread."""
-        load = self.bounds[:-1] // _CHUNK_OCCURRENCES
-        load += np.arange(len(load)) * cells_each // _CHUNK_CELLS
+        load = self.bounds[:-1] // _PART_OCCURRENCES
+        load += np.arange(len(load)) * cells_each // _PART_CELLS
         cuts = [*np.flatnonzero(np.diff(load, prepend=-1)).tolist(), len(load)]
-        return list(itertools.starmap(range, itertools.pairwise(cuts)))
+        return list(itertools.starmap(self._part, itertools.pairwise(cuts)))
+
+    def _part(self, first: int, past: int) -> "Level":
+        bounds = self.bounds[first : past + 1]
+        own = slice(bounds[0], bounds[-1])
+        episodes = self.episodes[first:past]
+        return Level(episodes, bounds - bounds[0], self.starts[own], self.ends[own])
 
 
 @attrs.frozen(eq=False)
@@ -58,6 +65,9 @@ class Children:
     parent: Ints
     move: Ints
     count: Ints
+
+    def only(self, kept: Flags) -> "Children":
+        return Children(self.parents, self.parent[kept], self.move[kept], self.count[kept])
 
 
 def child_of(parent: Episode, move: int) -> Episode:
@@ -75,11 +85,11 @@ def grow(
     steps: Steps,
     within: int,
     least: int,
+    search: Search,
     *,
     most_items: int | None = None,
     choose: Callable[[Children], Flags] | None = None,
     advice: str = "raise --min-support or --min-count",
-    jobs: int | None = None,
 ) -> Iterator[Level]:
     """The episodes that have `least` valid minimal occurrences, and that `choose` keeps."""
     level, grown = _items(steps, least), 0
@@ -90,13 +100,11 @@ def grow(
         if size == most_items:
             return
         grown += len(level.episodes)
-        extender = _Extender(steps, level, within, jobs)
-        children = extender.count(least)
-        kept = choose(children) if choose else slice(None)
-        parent, move, count = children.parent[kept], children.move[kept], children.count[kept]
-        if grown + len(count) > MOST_EPISODES or count.sum() > MOST_OCCURRENCES:
+        children = _children(steps, level, within, least, search)
+        children = children.only(choose(children)) if choose else children
+        if grown + len(children.count) > MOST_EPISODES or children.count.sum() > MOST_OCCURRENCES:
             raise too_many(advice)
-        level = extender.fill(parent, move, count)
+        level = _listed(steps, children, within, search.options.jobs)
 
 
 def too_many(advice: str) -> trdsl.TrdslError:
@@ -108,56 +116,65 @@ def too_many(advice: str) -> trdsl.TrdslError:
 
 def _items(steps: Steps, least: int) -> Level:
     frequent = steps.counts >= least
-    # numpy sorts 16-bit keys by radix.
-    keys = steps.item.astype(np.min_scalar_type(steps.item_count))
-    places = np.argsort(keys, kind="stable").astype(np.int32)[np.repeat(frequent, steps.counts)]
+    places = steps.by_item[np.repeat(frequent, steps.counts)]
     episodes: list[Episode] = [((item,),) for item in np.flatnonzero(frequent).tolist()]
     return Level(episodes, np.append(0, steps.counts[frequent].cumsum()), places, places)
 
 
-class _Extender:
-    """Scans a level twice: to count all its children, and to list the occurrences of some."""
+def _children(steps: Steps, level: Level, within: int, least: int, search: Search) -> Children:
+    """The first scan of a level counts all its children."""
+    moves = 2 * steps.item_count
 
-    def __init__(self, steps: Steps, level: Level, within: int, jobs: int | None) -> None:
-        self._steps, self._level, self._within, self._jobs = steps, level, within, jobs
-        self._moves = 2 * steps.item_count
+    def frequent(part: Level) -> tuple[Ints, Ints]:
+        counts = np.zeros(len(part.episodes) * moves, np.int64)
+        _scan(steps, part, within, np.arange(len(part.episodes)), counts, _NOTHING, _NOTHING)
+        return (cells := np.flatnonzero(counts >= least)), counts[cells]
+
+    parts = level.parts(moves)
+    cells, counts = zip(*search.map(frequent, parts, "groups of episodes"), strict=True)
+    cell = np.concatenate([c + moves * at for c, at in zip(cells, _firsts(parts), strict=True)])
+    return Children(level, cell // moves, cell % moves, np.concatenate(counts))
+
+
+def _listed(steps: Steps, children: Children, within: int, jobs: int | None) -> Level:
+    """The second lists the occurrences of some. That is quicker than sending them anywhere."""
+    level, parent, move, moves = (
+        children.parents,
+        children.parent,
+        children.move,
+        2 * steps.item_count,
+    )
+    bounds = np.append(0, children.count.cumsum())
+    starts, ends = np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int32)
+
+    def write(placed: tuple[Level, int]) -> None:
+        part, first = placed
+        own = slice(*np.searchsorted(parent, [first, first + len(part.episodes)]))
+        fertile, row = np.unique(parent[own] - first, return_inverse=True)
+        cursors = np.full(len(fertile) * moves, -1)
+        cursors[row * moves + move[own]] = bounds[own]
+        _scan(steps, part, within, fertile, cursors, starts, ends)
+
+    parts = level.parts(moves)
+    in_threads(write, [*zip(parts, _firsts(parts), strict=True)], jobs)
+    parents = map(level.episodes.__getitem__, parent.tolist())
+    return Level(list(map(child_of, parents, move.tolist())), bounds, starts, ends)
+
+
+def _firsts(parts: Sequence[Level]) -> list[int]:
+    return [0, *itertools.accumulate(len(part.episodes) for part in parts[:-1])]
+
+
+def _scan(
+    steps: Steps, level: Level, within: int, parents: Ints, cells: Ints, starts: Ids, ends: Ids
+) -> None:
+    known = steps.keys, steps.bits, steps.item_count, within, parents
+    _follow(*known, level.bounds, level.starts, level.ends, cells, starts, ends)
+    if steps.has_ties:
         lasts = [episode[-1] for episode in level.episodes]
-        self._last_bounds = np.cumsum([0, *map(len, lasts)])
-        self._last_items = np.fromiter(itertools.chain.from_iterable(lasts), np.int32)
-
-    def count(self, least: int) -> Children:
-        def frequent(chunk: range) -> tuple[Ints, Ints]:
-            counts = np.zeros(len(chunk) * self._moves, np.int64)
-            self._scan(np.arange(chunk.start, chunk.stop), counts, _NOTHING, _NOTHING)
-            cells = np.flatnonzero(counts >= least)
-            return cells + chunk.start * self._moves, counts[cells]
-
-        found = in_threads(frequent, self._level.chunks(self._moves), self._jobs)
-        cells, counts = map(np.concatenate, zip(*found, strict=True))
-        return Children(self._level, cells // self._moves, cells % self._moves, counts)
-
-    def fill(self, parent: Ints, move: Ints, count: Ints) -> Level:
-        bounds = np.append(0, count.cumsum())
-        starts, ends = np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int32)
-
-        def write(chunk: range) -> None:
-            part = slice(*np.searchsorted(parent, [chunk.start, chunk.stop]))
-            fertile, row = np.unique(parent[part], return_inverse=True)
-            cursors = np.full(len(fertile) * self._moves, -1)
-            cursors[row * self._moves + move[part]] = bounds[part]
-            self._scan(fertile, cursors, starts, ends)
-
-        in_threads(write, self._level.chunks(self._moves), self._jobs)
-        parents = map(self._level.episodes.__getitem__, parent.tolist())
-        return Level(list(map(child_of, parents, move.tolist())), bounds, starts, ends)
-
-    def _scan(self, parents: Ints, cells: Ints, starts: Ids, ends: Ids) -> None:
-        steps, level = self._steps, self._level
-        known = steps.item_count, self._within, parents, level.bounds, level.starts, level.ends
-        _follow(steps.keys, steps.bits, *known, cells, starts, ends)
-        if steps.has_ties:
-            lasts = self._last_bounds, self._last_items
-            _join(steps.time, steps.item, *known, *lasts, cells, starts, ends)
+        items = np.fromiter(itertools.chain.from_iterable(lasts), np.int32)
+        itemsets = np.cumsum([0, *map(len, lasts)]), items
+        _join(*known, level.bounds, level.starts, level.ends, *itemsets, cells, starts, ends)
 
 
 # Both kernels keep a cell for each parent and move. With no room for occurrences the cells count.
@@ -215,8 +232,8 @@ def _follow(
 
 @trdsl.kernel
 def _join(
-    time: Ints,
-    item: Ids,
+    keys: Ints,
+    bits: int,
     item_count: int,
     within: int,
     parents: Ints,
@@ -230,24 +247,25 @@ def _join(
     new_ends: MutableIds,
 ) -> None:
     """S+_X ends at the first step with X and the last itemset of S, before the next S ends."""
-    met_in = np.full(item_count, -1, np.int64)
+    met_in, mask, u = np.full(item_count, -1, np.int64), (1 << bits) - 1, np.uintp
     for row, parent in enumerate(parents):
         base, stop = 2 * item_count * row + 1, bounds[parent + 1]
         first, past = last_bounds[parent], last_bounds[parent + 1]
         for one in range(bounds[parent], stop):
-            limit, event = time[starts[one]] + within, ends[one] + 1
+            limit, event = keys[u(starts[u(one)])] + (within << bits), u(ends[u(one)])
             if one + 1 < stop:
-                limit = min(limit, time[ends[one + 1]] - 1)
-            now, awaited = time[ends[one]], past
-            while time[event] <= limit:
-                if time[event] != now:
-                    now, awaited = time[event], first
+                limit = min(limit, keys[u(ends[u(one + 1)])] - mask - 1)
+            now, awaited = keys[event] | mask, past
+            while keys[event + u(1)] <= limit | mask:
+                event += u(1)
+                if keys[event] > now:
+                    now, awaited = keys[event] | mask, first
+                item = u(keys[event] & mask)
                 if awaited < past:
-                    awaited += item[event] == last_items[awaited]
-                elif met_in[item[event]] != one:
-                    met_in[item[event]], cell = one, base + 2 * item[event]
+                    awaited += item == u(last_items[u(awaited)])
+                elif met_in[item] != one:
+                    met_in[item], cell = one, u(base) + u(2) * item
                     if cells[cell] >= 0:
                         if len(new_starts):
                             new_starts[cells[cell]], new_ends[cells[cell]] = starts[one], event
                         cells[cell] += 1
-                event += 1

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Floats, Ids, Ints, MutableFloats, MutableInts
+from trdsl.arrays import Bytes, Floats, Ids, Ints, MutableFloats, MutableInts
 from trdsl_episode.steps import Steps
 
+FIGURES = 6
 # A window is sought for each of these ratios of hits to what chance gives.
 _RATIOS = (1.1, 1.6, 3.0, 8.0, 30.0, 200.0)
 # Where events keep apart or come together, every item is a little likelier at some lags. So the
@@ -15,50 +16,169 @@ _RATIOS = (1.1, 1.6, 3.0, 8.0, 30.0, 200.0)
 _MOST_CROWDING = 2.0
 _LAGS_FOR_FLOOR = 12
 _RUN = 64
+# So many bytes cannot overflow 16 bits.
+_GRID_RUN = 256
+# Clearing and adding up so many cells costs what tallying one event twice does.
+_EMPTY_CELLS = 32
 
 
 def lag_table(steps: Steps, starts: Ids, longest: int) -> Ints:
     """How often each item is each lag from a start. At lag 0, only the later items count."""
-    table, trials = np.empty((longest + 1, 1 << steps.bits), np.int64), np.empty(0, np.int64)
-    tally(steps.keys, steps.bits, starts, starts, table.ravel(), trials)
+    table = np.zeros((longest + 1, 1 << steps.bits), np.int64)
+    _tally_starts(steps.keys, steps.bits, starts, table.ravel())
     return table[:, : steps.item_count].T
 
 
 @trdsl.kernel
-def tally(
-    keys: Ints, bits: int, starts: Ids, ends: Ids, table: MutableInts, trials: MutableInts
-) -> int:
-    """Fill a table, with a row for each lag, with the events that are listed after `ends`.
+def _tally_starts(keys: Ints, bits: int, starts: Ids, table: MutableInts) -> int:
+    return _tally(keys, bits, starts, starts, 0, table)
 
-    Given room for `trials`, it skips the step in which an occurrence ends, and counts there how
-    many occurrences are over by each lag. The result has no meaning, but keeps the early reads.
+
+@trdsl.kernel
+def best_windows(
+    table: Ints, trials: Ints, rates: Floats, density: float, needed: float, found: MutableFloats
+) -> int:
+    """`_best_windows` of a table with a row for each lag."""
+    totals, crowd = np.zeros(len(rates), np.int64), np.zeros(len(trials), np.int64)
+    _add_up(table, totals, crowd)
+    return _best_windows(table, totals, crowd, trials, rates, density, 1, needed, found)
+
+
+@trdsl.kernel
+def screen(
+    keys: Ints,
+    grid: Bytes,
+    bits: int,
+    lags: int,
+    bounds: Ints,
+    starts: Ids,
+    ends: Ids,
+    rates: Floats,
+    density: float,
+    least: int,
+    needed: float,
+    counts: MutableInts,
+    found: MutableFloats,
+) -> int:
+    """`_best_windows` after each of some bodies, and how many `counts` each has.
+
+    `grid`, unless it is empty, counts the events with each key. The result has no meaning.
     """
-    table[:], trials[:] = 0, 0
-    mask, size, fetched = (1 << bits) - 1, len(table), 0
+    mask, size, rows, fetched = (1 << bits) - 1, (lags + 1) << bits, 0, 0
+    table, totals = np.zeros(size, np.int64), np.zeros(mask + 1, np.int64)
+    trials, crowd = np.zeros(lags + 1, np.int64), np.zeros(lags + 1, np.int64)
+    for body in range(len(counts)):
+        first, last = starts[bounds[body] : bounds[body + 1]], ends[bounds[body] : bounds[body + 1]]
+        # Among thousands of items, a rare body leaves most of the table empty.
+        is_rare = len(first) * max(density * lags, 1) * _EMPTY_CELLS < size
+        if is_rare:
+            _tally_rare(keys, bits, first, last, 1, table, totals, crowd)
+        else:
+            if len(grid):
+                _tally_grid(keys, grid, bits, first, last, table)
+            else:
+                fetched ^= _tally(keys, bits, first, last, mask, table)
+            _add_up(table, totals, crowd)
+        # Trials are the occurrences that are over by each lag.
+        for lag in range(lags + 1):
+            trials[lag] = 0
+        for one in range(len(first)):
+            span = (keys[last[one]] >> bits) - (keys[first[one]] >> bits)
+            if span < lags:
+                trials[span + 1] += 1
+        for lag in range(lags):
+            trials[lag + 1] += trials[lag]
+        rest = found[FIGURES * rows :]
+        count = _best_windows(table, totals, crowd, trials, rates, density, least, needed, rest)
+        counts[body], rows = count, rows + count
+        if is_rare:
+            _tally_rare(keys, bits, first, last, -1, table, totals, crowd)
+        else:
+            table[:], totals[:], crowd[:] = 0, 0, 0
+    return fetched
+
+
+@trdsl.helper
+def _tally(keys: Ints, bits: int, starts: Ids, ends: Ids, skipped: int, table: MutableInts) -> int:
+    """Add the events after each end, by lag from its start and by item.
+
+    With all the item's bits `skipped`, so is the rest of the end's step. The result has no meaning,
+    but keeps the early reads.
+    """
+    size, fetched = len(table), 0
     for first in range(0, len(starts), _RUN):
         run = range(first, min(first + _RUN, len(starts)))
         # A loop with no surprises lets the processor fetch many places of the stream at once.
         for one in run:
             fetched ^= keys[starts[one]] ^ keys[ends[one] + 8] ^ keys[ends[one] + 16]
         for one in run:
-            began, event = keys[starts[one]] & ~mask, ends[one] + 1
-            if len(trials):
-                after = keys[ends[one]] | mask
-                if after + 1 - began < size:
-                    trials[(after + 1 - began) >> bits] += 1
-                while keys[event] <= after:
-                    event += 1
-            while keys[np.uintp(event)] - began < size:
-                table[np.uintp(keys[np.uintp(event)] - began)] += 1
-                event += 1
-    for lag in range(1, len(trials)):
-        trials[lag] += trials[lag - 1]
+            began, after = keys[starts[one]] >> bits << bits, keys[ends[one]] | skipped
+            event = np.uintp(ends[one] + 1)
+            while keys[event] <= after:
+                event += np.uintp(1)
+            while keys[event] - began < size:
+                table[np.uintp(keys[event] - began)] += 1
+                event += np.uintp(1)
     return int(fetched)
 
 
-@trdsl.kernel
-def best_windows(
+@trdsl.helper
+def _tally_grid(
+    keys: Ints, grid: Bytes, bits: int, starts: Ids, ends: Ids, table: MutableInts
+) -> None:
+    """The same, by adding whole rows of small numbers, many in one instruction."""
+    size = len(table)
+    sums = np.zeros(size, np.int16)
+    for first in range(0, len(starts), _GRID_RUN):
+        for one in range(first, min(first + _GRID_RUN, len(starts))):
+            began = keys[starts[one]] >> bits << bits
+            skip = min(((keys[ends[one]] >> bits) + 1 << bits) - began, size)
+            later, cells = sums[skip:], grid[began + skip :]
+            for cell in range(len(later)):
+                later[cell] += cells[cell]
+        for cell in range(size):
+            table[cell], sums[cell] = table[cell] + sums[cell], 0
+
+
+@trdsl.helper
+def _tally_rare(
+    keys: Ints,
+    bits: int,
+    starts: Ids,
+    ends: Ids,
+    sign: int,
+    table: MutableInts,
+    totals: MutableInts,
+    crowd: MutableInts,
+) -> None:
+    """The same with `_add_up`, or the reverse, touching no other cell."""
+    for one in range(len(starts)):
+        began, event = keys[starts[one]] >> bits << bits, ends[one] + 1
+        while keys[event] - began < len(table):
+            cell = keys[event] - began
+            if keys[event] >> bits > keys[ends[one]] >> bits:
+                table[cell] += sign
+                totals[cell % len(totals)] += sign
+                crowd[cell >> bits] += sign
+            event += 1
+
+
+@trdsl.helper
+def _add_up(table: Ints, totals: MutableInts, crowd: MutableInts) -> None:
+    """The sums for each item and for each lag, without lag 0."""
+    for lag in range(1, len(crowd)):
+        row, events = table[lag * len(totals) :], 0
+        for item in range(len(totals)):
+            totals[item] += row[item]
+            events += row[item]
+        crowd[lag] = events
+
+
+@trdsl.helper
+def _best_windows(
     table: Ints,
+    totals: Ints,
+    crowd: Ints,
     trials: Ints,
     rates: Floats,
     density: float,
@@ -69,29 +189,23 @@ def best_windows(
     """For each item, merge neighbouring lags into the window that beats its rate by the most.
 
     `rates` is each item's share of the steps, or 0 to skip it, and `density` is the events in a
-    step. A window that has `least` hits and a log-likelihood ratio of `needed` gets six places in
+    step. A window that has `least` hits and a log-likelihood ratio of `needed` gets a row in
     `found`: its item, first and last lags, ratio, hits above chance, and hits. Gives their number.
     """
     width, count = len(trials), 0
-    stride = len(table) // width
-    crowd, totals = np.zeros(width, np.int64), np.zeros(stride, np.int64)
-    for lag in range(1, width):
-        row, events = table[lag * stride : (lag + 1) * stride], 0
-        for item in range(stride):
-            totals[item] += row[item]
-            events += row[item]
-        crowd[lag] = events
     for item, rate in enumerate(rates):
-        column = table[item::stride]
         if totals[item] < least or rate <= 0:
             continue
+        column = table[item :: len(totals)]
         # The quietest quarter of the lags shows what bursts that the streams share account for.
         floor = 1.0 if width > _LAGS_FOR_FLOOR else 0.0
         for quarter in range(4 * (floor > 0)):
-            lags = slice(1 + quarter * (width - 1) // 4, 1 + (quarter + 1) * (width - 1) // 4)
-            if trials[lags.stop - 1]:
-                floor = min(floor, column[lags].sum() / trials[lags].sum())
-        entry = found[6 * count : 6 * count + 6]
+            hits = tries = 0
+            for lag in range(1 + quarter * (width - 1) // 4, 1 + (quarter + 1) * (width - 1) // 4):
+                hits, tries = hits + column[lag], tries + trials[lag]
+            if tries:
+                floor = min(floor, hits / tries)
+        entry = found[FIGURES * count :]
         entry[0], entry[3] = item, needed
         _improve(entry, column, crowd, trials, max(rate, floor), density, least)
         if entry[3] > needed:

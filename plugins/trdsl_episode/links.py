@@ -16,7 +16,7 @@ import numpy as np
 from trdsl.arrays import Flags, Floats, Ints
 from trdsl.stats.rates import evidence_needed
 from trdsl_episode.bounds import Summary, Support
-from trdsl_episode.lags import best_windows
+from trdsl_episode.lags import FIGURES, best_windows
 from trdsl_episode.lossy import Node
 from trdsl_episode.pairing import Thresholds
 from trdsl_episode.steps import Episode, items_of
@@ -44,7 +44,7 @@ def significant_links(tables: Ints, step_count: int, lags: int, kin: Ints) -> Li
     rate that a rhythm could give it if both shared one.
     """
     counts = tables[:, :, 0].diagonal()
-    rates, found = counts / step_count, np.empty((len(counts), 6))
+    rates, found = counts / step_count, np.empty((len(counts), FIGURES))
     # An item that comes in bursts gives fewer independent trials than it has events.
     repeats = tables[:, :, 1:].diagonal().T / np.maximum(counts, 1)[:, None] - rates[:, None]
     clumping = 1 + 2 * np.maximum(repeats.sum(axis=1), 0)
@@ -56,7 +56,7 @@ def significant_links(tables: Ints, step_count: int, lags: int, kin: Ints) -> Li
             chance = np.maximum(chance, np.median(tables[a, :, 1:], axis=1) / counts[a])
         table, trials = tables[a, :, : lags + 1].T.ravel(), np.full(lags + 1, counts[a])
         chance = np.where(kin == kin[a], 0, chance)
-        count = best_windows(table, trials, chance, rates.sum(), 1, needed, found.ravel())
+        count = best_windows(table, trials, chance, rates.sum(), needed, found.ravel())
         for b, low, high, score, excess, _ in found[:count].tolist():
             if (score := score / (clumping[a] * clumping[int(b)])) >= needed:
                 links[a, int(b)] = Link(int(low), int(high), score, excess)

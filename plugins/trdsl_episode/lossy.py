@@ -11,6 +11,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from trdsl import Search
 from trdsl.arrays import Flags, Ints
 from trdsl_episode.blocks import Block
 from trdsl_episode.growth import MOST_EPISODES, Children, grow, parent_of, too_many
@@ -49,7 +50,7 @@ class Tree:
     nodes: Mapping[Episode, Node] = attrs.field(factory=dict)
     buckets: int = 0
 
-    def counted(self, block: Block, least: int, notable: int, jobs: int | None) -> "Tree":
+    def counted(self, block: Block, least: int, notable: int, search: Search) -> "Tree":
         """With a block added, and only the episodes that may have had `least` occurrences.
 
         For TLT, those that may have had `notable` get a table of their own, while there is room.
@@ -72,10 +73,10 @@ class Tree:
             block.steps,
             self.within,
             1,
+            search,
             most_items=self.most_items,
             choose=worth_counting,
             advice=_ADVICE,
-            jobs=jobs,
         ):
             own = block.own[level.starts]
             counts = np.add.reduceat(own, level.bounds[:-1], dtype=np.int64).tolist()

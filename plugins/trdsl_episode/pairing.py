@@ -58,7 +58,7 @@ def pair_up(
             passes[:, 0] = False
             if passes.any():
                 table = np.zeros((len(starts), horizon + 1), np.int64)
-                stream = steps.time, steps.item, *heads.index()
+                stream = steps.keys, steps.bits, *heads.index()
                 _tally_heads(*stream, own, passes.ravel(), horizon, table.ravel())
                 head, lag = np.nonzero(table >= needed[body])
                 sizes.append(len(head))
@@ -107,8 +107,8 @@ def _deal(events: Ids, head: int, cursors: MutableInts, heads: MutableIds) -> No
 
 @trdsl.kernel
 def _tally_heads(
-    time: Ints,
-    item: Ids,
+    keys: Ints,
+    bits: int,
     bounds: Ints,
     heads: Ids,
     starts: Ids,
@@ -118,9 +118,9 @@ def _tally_heads(
 ) -> None:
     for start in starts:
         event = start + 1
-        while time[event] <= time[start] + horizon:
-            lag = time[event] - time[start]
-            if passes[item[event] * (horizon + 1) + lag]:
+        while keys[event] >> bits <= (keys[start] >> bits) + horizon:
+            lag = (keys[event] >> bits) - (keys[start] >> bits)
+            if passes[(keys[event] & (1 << bits) - 1) * (horizon + 1) + lag]:
                 for place in range(bounds[event], bounds[event + 1]):
                     table[heads[place] * (horizon + 1) + lag] += 1
             event += 1

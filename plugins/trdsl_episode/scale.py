@@ -1,5 +1,6 @@
 """The length of a time step and the paper's two bounds, as given or as the data suggests."""
 
+import functools
 import math
 
 import attrs
@@ -7,8 +8,9 @@ import numpy as np
 
 import trdsl
 from trdsl.arrays import Ids, Ints
+from trdsl.data.ordering import sort_together
 from trdsl.language import ast
-from trdsl.mining.rounding import round_steps, roundest_time
+from trdsl.mining.rounding import Lengths
 from trdsl_episode.options import Episodes
 
 MOST_LAGS = 2_000
@@ -51,26 +53,25 @@ class Scale:
 
 def grid_of(times: Ints) -> int:
     """The step of the coarsest even grid that holds the times, or 0 if they are all the same."""
+    # A few times mostly show that there is no grid.
+    if int(np.gcd.reduce(times[:1000] - times[:1])) == 1:
+        return 1
     return int(np.gcd.reduce(times - times[:1]))
 
 
-def usual_gap(entity: Ids, time: Ints) -> int:
+def _usual_gap(entity: Ids, time: Ints) -> int:
     """The median time from one event to the next of its entity, or 0 if there is none."""
-    if entity.any():
-        order = np.lexsort((time, entity))
-        gaps = np.diff(time[order])[np.diff(entity[order]) == 0]
-    else:
-        gaps = np.diff(np.sort(time))
+    sort_together(entity := entity.copy(), time := time.copy())
+    gaps = np.diff(time)[entity[1:] == entity[:-1]]
     return int(np.median(gaps[gaps > 0])) if gaps.any() else 0
 
 
 def choose_scale(
-    miner: Episodes, search: trdsl.Search, grid: int, gap: int
+    miner: Episodes, search: trdsl.Search, grid: int, entity: Ids, time: Ints
 ) -> tuple[Scale, dict[str, object]]:
-    """The scale, and the options that were chosen for it."""
+    """The scale, and the options that were chosen for it from the events' entities and times."""
     timeline, grid = search.timeline, max(grid, 1)
-    seconds = timeline.tick_seconds
-    rounds = round_steps(seconds or timeline.data.clock.tick, bool(seconds))
+    lengths, gap = Lengths(timeline), functools.cache(lambda: _usual_gap(entity, time))
     given = {
         "resolution": miner.resolution,
         "within": miner.within,
@@ -84,9 +85,8 @@ def choose_scale(
         )
 
     def usual(gaps: int, steps: int, step: int) -> int:
-        if steps * step >= gaps * gap:
-            return steps * step
-        return roundest_time(gaps * gap, gaps * gap * 3 // 2, gaps * gap, rounds)
+        least = gaps * gap()
+        return steps * step if steps * step >= least else lengths.between(least, least * 3 // 2)
 
     longest = horizon
     if longest is None:
@@ -96,7 +96,7 @@ def choose_scale(
         keeps_grid = grid > 1 or (horizon and search.options.all)
         if longest > grid * (MOST_LAGS if keeps_grid else _LAGS_ON_GRID):
             wanted = min(longest // _LAGS_IN_BINS, within // 2 if within else longest)
-            fitting = (step for step in reversed(rounds) if step >= wanted and not step % grid)
+            fitting = (step for step in lengths.steps[::-1] if step >= wanted and not step % grid)
             if (resolution := next(fitting, 0)) > 5 * wanted or not resolution:
                 resolution = grid * max(wanted // grid, 1)
             if within and resolution > within:

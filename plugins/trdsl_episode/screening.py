@@ -1,19 +1,27 @@
 """Finding, for each episode, the items that follow it more often than chance has it."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from trdsl import Search
 from trdsl.arrays import Flags, Floats, Ids, Ints
-from trdsl_episode.lags import best_windows, tally
+from trdsl_episode.growth import Level
+from trdsl_episode.lags import FIGURES, screen
 from trdsl_episode.steps import Episode, Steps, items_of
+
+# Adding a row of so many cells, most of them empty, costs what tallying one event does.
+_CELLS_AN_EVENT = 16
 
 
 class Body(NamedTuple):
     episode: Episode
     starts: Ids
     ends: Ids
+    items: frozenset[int]
+    size: int
 
 
 class Finding(NamedTuple):
@@ -51,36 +59,53 @@ class Screen:
         targets: Flags,
         least: int,
     ) -> None:
-        self._steps, self._step_count, self._lags = steps, step_count, lags
+        self._bits, self._step_count, self._lags = steps.bits, step_count, lags
         self._kin, self._targets, self._least = kin, targets, least
-        # Events that a rule explains become one more item, which is no target.
-        self._keys, self._mask = steps.keys.copy(), (1 << steps.bits) - 1
+        self._keys, self._counts = steps.keys.copy(), steps.counts
+        self._density = len(steps) / step_count
+        cells = int(steps.keys[len(steps) - 1] >> steps.bits) + lags + 1 << steps.bits
+        self._grid = np.zeros(cells if cells <= _CELLS_AN_EVENT * len(steps) else 0, np.int8)
+        if len(self._grid):
+            self._grid[steps.keys[: len(steps)]] = 1
 
-    def set_aside(self, events: Ints) -> None:
-        self._keys[events] |= self._mask
+    def set_aside(self, events: Ids) -> None:
+        """Events that a rule explains become one more item, which is no target."""
+        mask, keys = (1 << self._bits) - 1, self._keys[events]
+        keys = keys[keys & mask != mask]
+        self._counts -= np.bincount(keys & mask, minlength=len(self._counts))
+        self._keys[events] |= mask
+        if len(self._grid):
+            cells, added = np.unique(keys | mask, return_counts=True)
+            self._grid[keys], self._grid[cells] = 0, np.minimum(self._grid[cells] + added, 127)
 
-    def rates(self) -> Floats:
-        """The share of the steps that hold each target, where no rule explains it."""
-        items = self._keys[: len(self._steps)] & self._mask
-        counts = np.bincount(items, minlength=len(self._targets))[: len(self._targets)]
-        return np.where(self._targets, counts / self._step_count, 0.0)
+    def findings(self, level: Level, needed: float, search: Search) -> list[Finding]:
+        parts = level.parts(len(self._kin) * FIGURES)
+        return search.each(lambda part: self._findings(part, needed), parts, "groups of bodies")
 
-    def findings(self, bodies: Iterable[Body], rates: Floats, needed: float) -> list[Finding]:
-        steps, kin, findings = self._steps, self._kin, []
-        trials, found = np.empty(self._lags + 1, np.int64), np.empty((len(rates), 6))
-        table, density = np.empty(len(trials) << steps.bits, np.int64), len(steps)
-        for body in bodies:
-            tally(self._keys, steps.bits, body.starts, body.ends, table, trials)
-            count = best_windows(
-                table, trials, rates, density / self._step_count, self._least, needed, found.ravel()
-            )
-            rows: Sequence[Sequence[float]] = found[:count].tolist()
-            own = kin[items_of(body.episode)].tolist() if rows else []
-            if rows := [row for row in rows if kin[int(row[0])] not in own]:
+    def _findings(self, bodies: Level, needed: float) -> list[Finding]:
+        """Chance is the share of the steps that hold a target that no rule explains."""
+        rates: Floats = np.where(self._targets, self._counts / self._step_count, 0.0)
+        counts = np.empty(len(bodies.episodes), np.int64)
+        found = np.empty((len(counts) * len(rates), FIGURES))
+        screen(
+            *(self._keys, self._grid, self._bits, self._lags),
+            *(bodies.bounds, bodies.starts, bodies.ends),
+            *(rates, self._density, self._least, needed, counts, found.ravel()),
+        )
+        found, findings, kin = found[: counts.sum()], [], self._kin.tolist()
+        rows = zip(*found.T[:3].astype(int).tolist(), *found.T[3:].tolist(), strict=True)
+        for at in np.flatnonzero(counts).tolist():
+            items = items_of(episode := bodies.episodes[at])
+            own = {kin[item] for item in items}
+            if new := [row for row in itertools.islice(rows, counts[at]) if kin[row[0]] not in own]:
                 # A copy lets the rest of the body's level be freed.
-                if body.starts.base is not None:
-                    body = Body(body.episode, body.starts.copy(), body.ends.copy())
-                findings += [
-                    Finding(body, int(i), int(a), int(b), *rest) for i, a, b, *rest in rows
-                ]
+                starts, ends = map(np.copy, bodies.occurrences(at))
+                body = Body(episode, starts, ends, frozenset(items), len(items))
+                findings += [Finding(body, *row) for row in new]
         return findings
+
+
+def level_of(bodies: Sequence[Body]) -> Level:
+    episodes, starts, ends, *_ = zip(*bodies, strict=True)
+    bounds = np.cumsum([0, *map(len, starts)])
+    return Level([*episodes], bounds, np.concatenate(starts), np.concatenate(ends))

@@ -1,12 +1,12 @@
 """From a body and one item that follows it to a whole rule, measured on the time steps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import attrs
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Flags, Ints
+from trdsl.arrays import Flags, Ids, Ints
 from trdsl_episode.pairing import Thresholds
 from trdsl_episode.scale import Scale
 from trdsl_episode.screening import Finding
@@ -50,16 +50,28 @@ class Shaper:
     # Whether a body's bound may be less than --within, which is so if that was not given.
     may_tighten: bool
 
-    def shaped(self, finding: Finding, siblings: dict[int, Finding]) -> Measured:
+    def shaped(self, finding: Finding, siblings: Mapping[int, Finding]) -> Measured:
         """`siblings` are all the items that follow the finding's body."""
         return self._tightened(self._with_longest_head(finding, siblings))
 
-    def _with_longest_head(self, finding: Finding, siblings: dict[int, Finding]) -> Measured:
+    def _with_longest_head(self, finding: Finding, siblings: Mapping[int, Finding]) -> Measured:
         """Other items that follow the body join the head, if they come with it nearly always."""
+        body, within = self._occurrences(finding.body.episode), self.scale.within_steps
 
         def measure(head: Episode) -> Measured:
             first = max((siblings[item] for item in head[0]), key=lambda each: each.score)
-            return self._measure(Lagged(finding.body.episode, head, first.low, first.high))
+            return self._measure(Lagged(finding.body.episode, head, first.low, first.high), body)
+
+        def may_join(other: Finding) -> bool:
+            """A quick bound: in a burst, dozens of items seem alike."""
+            members = [other, *(siblings[item] for item in items_of(best.rule.head))]
+            low, high = min(m.low for m in members), max(m.high for m in members) + within
+            starts = body[0]
+            for member in members:
+                times = self.steps.times(self.steps.events_of(member.item))
+                first = times[np.minimum(np.searchsorted(times, starts + low), len(times) - 1)]
+                starts = starts[first <= starts + high]
+            return len(starts) >= enough > 0
 
         best = measure(((finding.item,),))
         enough = MOST * best.excess
@@ -67,12 +79,11 @@ class Shaper:
             apart = max(other.low - finding.high, finding.low - other.high)
             alike = MOST <= other.excess / finding.excess <= 1 / MOST
             # An item that is farther from the head than the body is makes a rule of its own.
-            near = apart <= min(self.scale.within_steps, other.low, finding.low)
-            if other.item != finding.item and alike and near:
-                longer = max(
-                    map(measure, _with(best.rule.head, other.item)), key=lambda m: m.excess
-                )
-                if longer.excess >= enough > 0 and self.meets_thresholds(longer):
+            near = apart <= min(within, other.low, finding.low)
+            if other.item != finding.item and alike and near and may_join(other):
+                heads = _with(best.rule.head, other.item)
+                longer = max(map(measure, heads), key=lambda measured: measured.excess)
+                if longer.excess >= enough and self.meets_thresholds(longer):
                     best = longer
         return best
 
@@ -83,15 +94,15 @@ class Shaper:
         order = np.argsort(measured.spans, kind="stable")
         excess = np.cumsum(measured.hit[order] - measured.chance)
         within = int(measured.spans[order[np.argmax(excess >= 0.95 * excess[-1])]])
-        tighter = self._measure(attrs.evolve(measured.rule, body_within=within))
+        rule = attrs.evolve(measured.rule, body_within=within)
+        tighter = self._measure(rule, self._occurrences(rule.body, within))
         return tighter if self.meets_thresholds(tighter) else measured
 
     def meets_thresholds(self, measured: Measured) -> bool:
         return measured.hits >= self.thresholds.hits_needed(len(measured.spans))
 
-    def _measure(self, rule: Lagged) -> Measured:
-        starts, ends = self._occurrences(rule.body, rule.body_within)
-        heads = self._occurrences(rule.head)
+    def _measure(self, rule: Lagged, body: tuple[Ints, Ints]) -> Measured:
+        (starts, ends), heads = body, self._occurrences(rule.head)
         first = np.searchsorted(heads[0], starts + rule.low)
         past = np.searchsorted(heads[0], starts + rule.high, "right")
         chance = 1 - (1 - min(len(heads[0]) / self.step_count, 1)) ** (rule.high - rule.low + 1)
@@ -101,17 +112,19 @@ class Shaper:
         """The first and last steps of the records that the evaluator gives the episode."""
         records = self.search.records(self.writer.source(episode, within))
         shift, width = self.steps.shifts[records.entity], self.scale.resolution
-        starts, firsts = np.unique(records.start // width + shift, return_index=True)
+        starts = records.start // width + shift
+        starts = starts[firsts := np.diff(starts, prepend=-1) != 0]
         return starts, (records.ends // width + shift)[firsts] if len(episode) > 1 else starts
 
-    def explained(self, measured: Measured) -> Ints:
+    def explained(self, measured: Measured) -> Ids:
         """The events of the head's items, in the occurrences of the head that are hit."""
         starts, ends = measured.heads
-        hit = _in_any(measured.first, measured.past, len(starts))
-        time = self.steps.time[:-1]
-        spans = np.searchsorted(time, starts[hit]), np.searchsorted(time, ends[hit], "right")
-        own = np.isin(self.steps.item, items_of(measured.rule.head))
-        return np.flatnonzero(_in_any(*spans, len(time)) & own)
+        hit, found = _in_any(measured.first, measured.past, len(starts)), []
+        for item in items_of(measured.rule.head):
+            times = self.steps.times(events := self.steps.events_of(item))
+            spans = np.searchsorted(times, starts[hit]), np.searchsorted(times, ends[hit], "right")
+            found.append(events[_in_any(*spans, len(times))])
+        return np.unique(np.concatenate(found))
 
 
 def _with(episode: Episode, item: int) -> Iterator[Episode]:

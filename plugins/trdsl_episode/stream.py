@@ -12,6 +12,7 @@ import trdsl
 from trdsl.arrays import Ints
 from trdsl.language import ast
 from trdsl.language.rules import Confidence
+from trdsl.mining.search import BY_CHANCE
 from trdsl_episode.blocks import BLOCK_ROWS, Block, Blocks
 from trdsl_episode.bounds import Summary, Support
 from trdsl_episode.items import kin_of, targets_among
@@ -20,7 +21,7 @@ from trdsl_episode.lossy import Node, Tree
 from trdsl_episode.lossydl import LossyDL
 from trdsl_episode.options import Episodes
 from trdsl_episode.pairing import Thresholds
-from trdsl_episode.scale import Scale, choose_scale, grid_of, usual_gap
+from trdsl_episode.scale import Scale, choose_scale, grid_of
 from trdsl_episode.tlt import TLT, with_block
 from trdsl_episode.writing import Lagged, Writer, percent
 
@@ -47,11 +48,11 @@ class _Counts:
     # The first time, since all the others must be whole steps from it unless time is binned.
     anchor: int
 
-    def plus(self, block: Block, least: int, jobs: int | None) -> "_Counts":
+    def plus(self, block: Block, least: int, search: trdsl.Search) -> "_Counts":
         tables = None if self.tables is None else with_block(self.tables, block)
         notable = math.ceil(self.support * block.step_count / 2)
         return attrs.evolve(
-            self, tree=self.tree.counted(block, least, notable, jobs), tables=tables
+            self, tree=self.tree.counted(block, least, notable, search), tables=tables
         )
 
 
@@ -71,7 +72,7 @@ class Stream:
             assert self._counts
             counts, block = _take(self._blocks, cut, self._counts)
             buckets = math.floor(counts.epsilon * block.step_count)
-            counts = counts.plus(block, buckets + 1, search.options.jobs)
+            counts = counts.plus(block, buckets + 1, search)
             self._counts = attrs.evolve(counts, tree=counts.tree.aged(buckets))
 
     def rules(self, search: trdsl.Search) -> list[trdsl.Rule]:
@@ -84,7 +85,7 @@ class Stream:
         counts, block = _take(blocks, cut, counts)
         least = math.ceil(counts.support * block.step_count)
         thresholds = Thresholds(max(least, options.min_count), options.min_confidence)
-        counts = counts.plus(block, thresholds.count, options.jobs)
+        counts = counts.plus(block, thresholds.count, search)
         tree, tables, scale = counts.tree, counts.tables, counts.scale
         if not tree.nodes:
             search.removed("--min-support or --min-count", len(blocks.items))
@@ -105,7 +106,7 @@ class Stream:
             assert tables is not None
             links = significant_links(tables, block.step_count, scale.lags, kin_of(blocks.items))
             found = list(sound_rules(links, tree.nodes, summary, thresholds, targets))
-            reason = "--min-support or --min-confidence" if links else "the test against chance"
+            reason = "--min-support or --min-confidence" if links else BY_CHANCE
             search.removed(reason, len(links) or len(tree.nodes))
         writer = Writer(blocks.items, scale, search)
         return [_written(writer, rule, support, tree.nodes[rule.body]) for rule, support in found]
@@ -133,7 +134,7 @@ class Stream:
         """The first rows settle the options that were not given."""
         miner, options, time = self._miner, search.options, rows["time"]
         entity, starts = self._blocks.preview(rows)
-        scale, chosen = choose_scale(miner, search, grid_of(time), usual_gap(entity, starts))
+        scale, chosen = choose_scale(miner, search, grid_of(time), entity, starts)
         support, most_items = options.min_support, miner.max_items
         if not support:
             density = max(len(starts), 1) / self._blocks.steps_in(rows, scale)

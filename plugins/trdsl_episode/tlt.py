@@ -33,7 +33,8 @@ def with_block(tables: Ints, block: Block) -> Ints:
         )
     added = np.zeros((count, count, width), np.int64)
     for item in np.flatnonzero(steps.counts).tolist():
-        starts = np.flatnonzero((steps.item == item) & block.own).astype(np.int32)
+        starts = steps.events_of(item)
+        starts = starts[block.own[starts]]
         added[item] = lag_table(steps, starts, width - 1)
         added[item, item, 0] = len(starts)
     added[:, :, 0] = np.maximum(added[:, :, 0], added[:, :, 0].T)

@@ -8,10 +8,12 @@ import pytest
 import trdsl
 from tests.episode import naive
 from tests.episode.streams import random_stream, table
+from trdsl.host.mining_options import SharedOptions
 from trdsl_episode import growth, lags, pairing
 from trdsl_episode.steps import Steps
 
 PAPER = Path(__file__).parents[1] / "cases" / "episodes.csv"
+SEARCH = trdsl.Search(trdsl.load(PAPER), SharedOptions(), trdsl.Traits(), None)
 
 
 def mine_all(data, **options):
@@ -39,7 +41,7 @@ def test_the_episodes_are_those_of_a_brute_force_enumeration(seed):
         tuple(tuple("abc"[item] for item in itemset) for itemset in episode): {
             origins[start] for start in level.occurrences(at)[0]
         }
-        for level in growth.grow(steps, within, 1)
+        for level in growth.grow(steps, within, 1, SEARCH)
         for at, episode in enumerate(level.episodes)
     }
     assert found == naive.starts_of_minimal_occurrences(stream, within)
@@ -93,22 +95,30 @@ def test_a_table_has_a_column_for_each_stream():
     assert all("x.c" in str(rule.head) for rule in mined)
 
 
-def test_the_tally_is_a_count_of_pairs():
-    random = np.random.default_rng(0)
-    time, item = random.integers(0, 300, 400), random.integers(0, 5, 400, np.int32)
-    steps = Steps.of(np.zeros(400, np.int32), time, item, 5, 20)
-    *_, level = growth.grow(steps, 4, 1, most_items=2)
-    starts, ends = level.occurrences(int(level.counts.argmax()))
-    counted, trials = np.empty((7, 1 << steps.bits), np.int64), np.empty(7, np.int64)
-    lags.tally(steps.keys, steps.bits, starts, ends, counted.ravel(), trials)
-    expected = np.zeros_like(counted)
-    for began, ended in zip(steps.time[starts], steps.time[ends], strict=True):
-        for later, name in zip(steps.time, steps.item, strict=False):
-            if ended < later <= began + 6:
-                expected[later - began, name] += 1
-    assert (counted == expected).all()
-    spans = steps.time[ends] - steps.time[starts]
-    assert trials.tolist() == [(spans < lag).sum() for lag in range(7)]
+@pytest.mark.parametrize(
+    ("items", "gridded"), [(5, False), (5, True), (40_000, False)], ids=["events", "grid", "rare"]
+)
+def test_screening_finds_the_windows_of_a_count_of_pairs(items, gridded):
+    random, longest = np.random.default_rng(0), 6
+    time, item = random.integers(0, 3000, 4000), random.integers(0, 5, 4000, np.int32)
+    steps = Steps.of(np.zeros(4000, np.int32), time, item, items, 20)
+    *_, level = growth.grow(steps, 4, 1, SEARCH, most_items=2)
+    keys, stride, bodies = steps.keys[: len(steps)], 1 << steps.bits, len(level.episodes)
+    grid = np.bincount(keys, minlength=4000 * stride).astype(np.int8) if gridded else np.int8([])
+    rates = np.where(np.arange(stride) < 5, 0.1, 0)
+    counts, found = np.empty(bodies, int), np.empty((5 * bodies, lags.FIGURES))
+    arrays = level.bounds, level.starts, level.ends, rates
+    lags.screen(steps.keys, grid, steps.bits, longest, *arrays, 1.0, 1, 3.0, counts, found.ravel())
+    expected, rows, (time, item) = [], np.empty((5, lags.FIGURES)), np.divmod(keys, stride)
+    for body in range(bodies):
+        table, (began, ended) = np.zeros((longest + 1, 5), int), time[[*level.occurrences(body)],]
+        one, event = np.nonzero((ended[:, None] < time) & (time <= began[:, None] + longest))
+        np.add.at(table, (time[event] - began[one], item[event]), 1)
+        trials = np.array([(ended - began < lag).sum() for lag in range(longest + 1)])
+        count = lags.best_windows(table.ravel(), trials, rates[:5], 1.0, 3.0, rows.ravel())
+        expected += rows[:count].tolist()
+    assert len(expected) > bodies
+    assert found[: counts.sum()].tolist() == expected
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -124,7 +134,7 @@ def test_the_best_window_is_the_best_of_all_windows(seed):
         return count * sum(p * np.log(p / q) for p, q in sides)
 
     best = max(((low, high) for low in range(1, 11) for high in range(low, 11)), key=score)
-    assert lags.best_windows(hits, np.full(11, tries), np.array([rate]), rate, 1, 10.0, found) == 1
+    assert lags.best_windows(hits, np.full(11, tries), np.array([rate]), rate, 10.0, found) == 1
     assert found[1:4] == pytest.approx([*best, score(best)])
 
 
