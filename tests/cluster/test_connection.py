@@ -164,6 +164,6 @@ def test_a_worker_that_cannot_import_a_module(client, tmp_path, monkeypatch):
 
     with (
         connection.connected(client) as cluster,
-        pytest.raises(trdsl.TrdslError, match="cannot import only_here; install it"),
+        pytest.raises(trdsl.TrdslError, match=r"cannot import .*No module named 'only_here'"),
     ):
         list(cluster.map(only_here.work, [1]))

@@ -21,6 +21,7 @@ from tests.shape.simulated import ramp_then_fall
 from trdsl.cluster import link
 from trdsl.cluster.connection import connected
 from trdsl.cluster.local import local_cluster
+from trdsl.mining.limit import Limit
 from trdsl.testing import simulate
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
@@ -175,6 +176,15 @@ def test_a_miners_error_reads_as_it_does_here(data, client):
 
     with pytest.raises(trdsl.TrdslError, match=r"^not A$"):
         trdsl.mine(Doubling, data, client=client, before=refuse)
+
+
+def test_a_limit_counts_what_all_the_workers_spend(data, client):
+    def spending(limit):
+        return {"client": client, "before": lambda *_: limit.spend()}
+
+    assert trdsl.mine(Doubling, data, **spending(Limit(len(data.events), "too many")))
+    with pytest.raises(trdsl.TrdslError, match=r"^too many$"):
+        trdsl.mine(Doubling, data, **spending(Limit(len(data.events) - 1, "too many")))
 
 
 def test_a_stream_is_mined_here(cli, scheduler):

@@ -35,8 +35,8 @@ class Known:
     """The objects that both processes have."""
 
     def __init__(self, objects: Sequence[object], earlier: "Known | None" = None) -> None:
-        self._objects, self._earlier = objects, earlier
-        self._first: int = earlier._first + len(earlier._objects) if earlier else 0
+        self.objects, self._earlier = objects, earlier
+        self._first: int = earlier._first + len(earlier.objects) if earlier else 0
 
     def pack(self, value: object, reducers: Reducers) -> tuple[Parcel, "Known"]:
         """The parcel, and what both know once it is opened. `reducers` are as in `copyreg`."""
@@ -68,11 +68,11 @@ class Known:
     def at(self, place: int) -> object:
         if self._earlier and place < self._first:
             return self._earlier.at(place)
-        return self._objects[place - self._first]
+        return self.objects[place - self._first]
 
     @functools.cached_property
     def _places(self) -> dict[int, int]:
-        return {id(each): place for place, each in enumerate(self._objects, self._first)}
+        return {id(each): place for place, each in enumerate(self.objects, self._first)}
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]

@@ -1,6 +1,5 @@
 """What happens on a worker: running a task, and keeping what the tasks of one job share."""
 
-import logging
 import pickle
 import threading
 import time
@@ -14,7 +13,8 @@ import attrs
 import cloudpickle
 
 from trdsl.cluster.needs import Needs
-from trdsl.errors import TrdslError, notices
+from trdsl.cluster.relay import Heard, notices_held
+from trdsl.errors import TrdslError
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class Reply:
 
     value: Any
     error: TrdslError | None
-    notices: list[tuple[int, str]]
+    notices: Heard
     seconds: float
 
 
@@ -69,7 +69,6 @@ class _Job:
 _jobs: dict[str, _Job] = {}
 _jobs_lock = threading.Lock()
 _task: ContextVar[tuple[_Job, Mapping[str, bytes]]] = ContextVar("task")
-_heard: ContextVar[list[tuple[int, str]] | None] = ContextVar("heard", default=None)
 
 
 def perform(name: str, shared: str, task: bytes, *recipes: bytes) -> bytes:
@@ -98,7 +97,8 @@ def imports_explained() -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise Unfit(f"cannot import {error.name}; install it on every worker") from None
+        fix = "every worker needs the client's modules"
+        raise Unfit(f"cannot import what the job uses ({error}); {fix}") from None
 
 
 def stop_signal() -> threading.Event:
@@ -119,26 +119,6 @@ def stop(name: str) -> None:
 def forget(name: str) -> None:
     with _jobs_lock:
         _jobs.pop(name, _Job()).stopped.set()
-
-
-@contextmanager
-def notices_held() -> Iterator[list[tuple[int, str]]]:
-    """This thread's notices go into the list, and nowhere else."""
-    notices.addFilter(_not_held)
-    if not notices.isEnabledFor(logging.INFO):
-        notices.setLevel(logging.INFO)
-    heard: list[tuple[int, str]] = []
-    token = _heard.set(heard)
-    try:
-        yield heard
-    finally:
-        _heard.reset(token)
-
-
-def _not_held(record: logging.LogRecord) -> bool:
-    if (heard := _heard.get()) is not None:
-        heard.append((record.levelno, record.getMessage()))
-    return heard is None
 
 
 @contextmanager

@@ -7,6 +7,7 @@ copy of each step's function and some of its items. It sends back the results an
 import functools
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -22,6 +23,7 @@ from trdsl.engine.results import Result
 from trdsl.errors import TrdslError, notices, printable
 from trdsl.language.rules import Unit
 from trdsl.mining.judge import Judge
+from trdsl.mining.limit import Limit
 from trdsl.mining.search import Search, cut
 from trdsl.mining.tally import Tally
 
@@ -72,15 +74,18 @@ class Remote:
                 sent.append(with_batch)
                 yield parcel, time.monotonic() - search.began
 
-        results, counted = list[R](), Tally()
+        results, counted, spent = list[R](), Tally(), Counter[Limit]()
         for turn, answer in enumerate(self.cluster.map(step, tasks(), search.interruption.is_set)):
             if isinstance(answer, _StaysHere):
                 raise answer
-            (found, tally), _ = sent[turn].unpack(answer)
+            (found, tally, spending), _ = sent[turn].unpack(answer)
             results += found
             counted.add(tally)
+            spent.update(spending)
             search.progress(len(results), len(items), what)
         search.add(counted)
+        for limit, amount in spent.items():
+            limit.spend(amount)
         return results
 
 
@@ -121,11 +126,13 @@ class _Step:
         search.began = began
         with worker.imports_explained():
             items, known = copy.known.unpack(parcel)
+        left = {limit: limit.left for limit in copy.known.objects if isinstance(limit, Limit)}
         changed = watched(copy.work, items, but=search)
         found = [copy.work(item) for item in items]
         if changed():
             raise _StaysHere("it changes its variables or items, and a worker has only copies")
-        answer, _ = _packed((found, search.since(before)), known)
+        spending = {limit: amount - limit.left for limit, amount in left.items()}
+        answer, _ = _packed((found, search.since(before), spending), known)
         return answer
 
     def _copy(self) -> _Copy:
