@@ -6,7 +6,7 @@ from trdsl.errors import TrdslError
 
 
 class Limit:
-    """Counts up to `most` from any thread. On a cluster each copy guards its own worker."""
+    """Counts up to `most` from any thread. What the workers of a cluster spend is added up."""
 
     def __init__(self, most: int, refusal: str) -> None:
         self._most, self._refusal = most, refusal
