@@ -33,6 +33,11 @@ class BadRows:
         self.count += count
         self._first = min(self._first, (first_line, message))
 
+    def absorb(self, other: "BadRows") -> None:
+        """Add those among other rows of the same table."""
+        self.count += other.count
+        self._first = min(self._first, other._first)
+
     def sift(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """The rows that their reader found whole, each with its line, in batches that have some."""
         rows_before = 0

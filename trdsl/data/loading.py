@@ -44,19 +44,27 @@ def load(*sources: Any, **options: Any) -> Dataset:
         if not (given := gather(sources, cleanup)):
             raise TrdslError("there is nothing to load; pass a path or a table")
         windows = gather([] if chosen.sequences is None else [chosen.sequences], cleanup)
-        names = [read_names(source) for source in gather(chosen.names, cleanup)]
-        if len(names) == 1:
-            names = names * len(given) + [{}] * len(windows)
-        if names and len(names) - len(given) not in (0, len(windows)):
-            raise TrdslError(
-                f"--names is given {len(names)} times for {len(given)} files; give it once for "
-                "all of them, or once for each in order and then once for --sequences"
-            )
+        names = labels_for(given, windows, chosen, cleanup)
         while True:
             try:
                 return _Loading(chosen).run(given, windows, names)
             except NeedsText as column:
                 chosen = attrs.evolve(chosen, text=(*chosen.text, str(column)))
+
+
+def labels_for(
+    given: Sequence[Given], windows: Sequence[Given], options: Options, cleanup: ExitStack
+) -> list[dict[str, str]]:
+    """What `--names` gives each source, if anything."""
+    names = [read_names(source) for source in gather(options.names, cleanup)]
+    if len(names) == 1:
+        names = names * len(given) + [{}] * len(windows)
+    if names and len(names) - len(given) not in (0, len(windows)):
+        raise TrdslError(
+            f"--names is given {len(names)} times for {len(given)} files; give it once for "
+            "all of them, or once for each in order and then once for --sequences"
+        )
+    return names
 
 
 class _Loading:
@@ -82,8 +90,8 @@ class _Loading:
         timed = [c.converter for c in self.collectors if c.converter.roles.time]
         if self.collectors:
             check_named(options, list(self.headers))
-        self._check_agreement(timed, given)
-        notices.info(_summary(self.origins))
+        check_agreement([c.converter for c in self.collectors], given)
+        notices.info(summary(self.origins))
         if options.lifecycle and not matching([TRANSITION], list(self.headers)):
             raise TrdslError(f"--lifecycle needs a column {TRANSITION!r}")
         period = Period.of(options, timed, self.zones, self.scale)
@@ -147,23 +155,25 @@ class _Loading:
             )
             self.origins.append(origin)
 
-    def _check_agreement(self, timed: Sequence[Converter], given: Sequence[Given]) -> None:
-        if not timed and (self.collectors or any(source.is_file for source in given)):
-            files = ", ".join(source.name for source in given)
-            raise TrdslError(f"{files}: there are no rows with a time to read")
-        by_kind = {converter.start.dated: converter.file for converter in timed}
-        if len(by_kind) > 1:
-            raise TrdslError(
-                f"{by_kind[True]} has dates and {by_kind[False]} has bare numbers for times; if "
-                "those count from 1970, pass --time-format epoch (and --unit 1ms if not seconds)"
-            )
-        keyed = [c.converter for c in self.collectors if c.converter.roles.entity]
-        if len({len(converter.roles.entity) for converter in keyed}) > 1:
-            fewest = min(keyed, key=lambda converter: len(converter.roles.entity))
-            raise TrdslError(f"{fewest.file} has only some of the --entity columns")
+
+def check_agreement(tables: Sequence[Converter], given: Sequence[Given]) -> None:
+    timed = [converter for converter in tables if converter.roles.time]
+    if not timed and (tables or any(source.is_file for source in given)):
+        files = ", ".join(source.name for source in given)
+        raise TrdslError(f"{files}: there are no rows with a time to read")
+    by_kind = {converter.start.dated: converter.file for converter in timed}
+    if len(by_kind) > 1:
+        raise TrdslError(
+            f"{by_kind[True]} has dates and {by_kind[False]} has bare numbers for times; if "
+            "those count from 1970, pass --time-format epoch (and --unit 1ms if not seconds)"
+        )
+    keyed = [converter for converter in tables if converter.roles.entity]
+    if len({len(converter.roles.entity) for converter in keyed}) > 1:
+        fewest = min(keyed, key=lambda converter: len(converter.roles.entity))
+        raise TrdslError(f"{fewest.file} has only some of the --entity columns")
 
 
-def _summary(origins: Sequence[Origin]) -> str:
+def summary(origins: Sequence[Origin]) -> str:
     files: dict[str, list[str]] = {}
     for origin in origins:
         files.setdefault(origin.roles, []).append(origin.file)

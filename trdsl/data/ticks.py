@@ -169,9 +169,17 @@ class Scale:
     def admit(self, ticks: Ticks) -> None:
         if (extent := ticks.extent()) is None:
             return
+        self._widen(extent, ticks.decimals, ticks.rounded)
+
+    def absorb(self, other: "Scale") -> None:
+        """Admit all that another has."""
+        if other._extent:
+            self._widen(other._extent, other._needed, other._rounded)
+
+    def _widen(self, extent: tuple[Fraction, ...], decimals: int, rounded: bool) -> None:
         self._extent = low, high = min(self._extent + extent), max(self._extent + extent)
-        self._rounded |= ticks.rounded
-        self.decimals = self._needed = max(self._needed, ticks.decimals)
+        self._rounded |= rounded
+        self.decimals = self._needed = max(self._needed, decimals)
         while self.decimals and not fits(
             math.floor(low * 10**self.decimals), math.floor(high * 10**self.decimals)
         ):

@@ -72,6 +72,14 @@ class Zones:
             skipped = ahead == MISSING
         return local.plus(Ticks(np.where(ahead == MISSING, MISSING, -ahead))), skipped
 
+    def absorb(self, other: "Zones") -> None:
+        """Add what was learnt from other rows of the same dataset."""
+        self._named |= other._named
+        self._written += other._written
+        self._repeated += other._repeated
+        self._seen = other._seen | self._seen
+        self._check_unmixed()
+
     def moment(self, written: Written, option: str, epoch: bool = False) -> Fraction:
         """One time given as an option. With no offset, it is on the data's local clock."""
         local = Fraction(int(written.local.values[0]), 10**written.local.decimals)
@@ -137,6 +145,9 @@ class Zones:
         for zoned, rows in ((True, has_offset), (False, bare)):
             if zoned not in self._seen and rows.any():
                 self._seen[zoned] = where(int(rows.argmax()))
+        self._check_unmixed()
+
+    def _check_unmixed(self) -> None:
         if len(self._seen) == 2:
             raise TrdslError(
                 f"{self._seen[False]} has no offset from UTC, and {self._seen[True]} has one; "

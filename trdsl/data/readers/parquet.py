@@ -1,6 +1,6 @@
 """Parquet files, and folders of them with partitions named as `year=2024`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,38 +11,39 @@ from trdsl.host.reader import Input, Table
 
 
 def recognises(source: Input) -> bool:
-    return source.head.startswith(b"PAR1") or (source.path.is_dir() and bool(_files(source.path)))
+    return source.head.startswith(b"PAR1") or (source.path.is_dir() and bool(files(source.path)))
 
 
 def read(source: Input) -> Iterator[Table]:
-    if source.path.is_dir():
-        # A partition's value is text, so that `machine=007` keeps its zeros.
-        scans = [
-            _scan(file).with_columns(
-                pl.lit(value, pl.String).alias(key) for key, value in _partitions(source.path, file)
-            )
-            for file in _files(source.path)
-        ]
-    else:
-        scans = [_scan(source.path)]
-    yield Table(_batches(scans), form="Parquet")
+    scans = [scan(source.path, file) for file in files(source.path)]
+    yield Table(batches(scans, schema_of(scans)), form="Parquet")
 
 
-def _scan(file: Path) -> pl.LazyFrame:
-    scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
-    return scan.drop("__index_level_0__", strict=False)
+def scan(source: Path, file: Path) -> pl.LazyFrame:
+    """One of the source's files. A partition is text, so that `machine=007` keeps its zeros."""
+    rows = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    partitions = (pl.lit(value, pl.String).alias(key) for key, value in _partitions(source, file))
+    return rows.drop("__index_level_0__", strict=False).with_columns(partitions)
 
 
-def _batches(scans: list[pl.LazyFrame]) -> Iterator[pl.DataFrame]:
-    columns = pl.concat([scan.clear() for scan in scans], how="diagonal_relaxed").collect()
-    for scan in scans:
-        for batch in in_batches(scan):
-            alike = batch.schema == columns.schema
+def schema_of(scans: Iterable[pl.LazyFrame]) -> pl.Schema:
+    return pl.concat([rows.clear() for rows in scans], how="diagonal_relaxed").collect_schema()
+
+
+def batches(scans: Iterable[pl.LazyFrame], schema: pl.Schema) -> Iterator[pl.DataFrame]:
+    """With just the columns of the schema."""
+    columns = pl.DataFrame(schema=schema)
+    for rows in scans:
+        unread = [name for name in rows.collect_schema() if name not in schema]
+        for batch in in_batches(rows.drop(pl.selectors.by_name(unread))):
+            alike = batch.schema == schema
             yield batch if alike else pl.concat([columns, batch], how="diagonal_relaxed")
 
 
-def _files(folder: Path) -> list[Path]:
+def files(folder: Path) -> list[Path]:
     """Writers keep their logs and unfinished parts under names that start with `_` or `.`."""
+    if not folder.is_dir():
+        return [folder]
     found = (file for file in folder.rglob("*") if file.suffix.lower() in (".parquet", ".pq"))
     return sorted(
         file
