@@ -97,6 +97,47 @@ def test_a_column_named_like_an_event_and_keys_that_come_late():
     assert_equals_eval("A[t] -> CRP[t]>5 & Temp[t+1]>1\nI[t] -> t.duration<3", rows)
 
 
+def typed_table(write, cases):
+    random = Random(3)
+    rows = [
+        {
+            "case": random.choice(cases[: 2 + minute // 300]),
+            "time": write(minute),
+            "end": random.choice([None, write(minute + 2)]),
+            "event": random.choice("ABC"[: 2 + minute // 400]),
+            "E": random.choice([0.5, 2.0, None]),
+        }
+        for minute in range(1000)
+    ]
+    return pl.DataFrame(rows)
+
+
+@pytest.mark.parametrize("write", [int, date, lambda minute: date(minute + 0.0001)])
+@pytest.mark.parametrize("cases", [[7, -3, 10**12, 0], ["7", "007", "x", " x "]])
+def test_typed_tables_are_read_as_the_loader_reads_them(write, cases, monkeypatch):
+    table = typed_table(write, cases)
+    rules = "unit 1m\nA[t] & E[t]>1 -> B[t,t+9] as u & u.duration>1\nC[t] -> A[t-5,t]"
+    expected = trdsl.activations(rules, trdsl.load(table))
+    monitor, (first, *plain, padded) = trdsl.Monitor(rules), table.iter_slices(200)
+    alerts = list(monitor.push(first))
+    with monkeypatch.context() as patch:
+        patch.delattr(monitor_module.Monitor, "push_lined")
+        alerts += [alert for batch in plain[:-1] for alert in monitor.push(batch)]
+    alerts += monitor.push(plain[-1]) + monitor.push(padded) + monitor.close()
+    assert verdicts(alerts) == Counter(expected["rule", "entity", "anchor", "verdict"].rows())
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"), [("time", None), ("time", 2**60), ("end", -1), ("case", None)]
+)
+def test_a_bad_row_in_a_typed_table_is_counted(column, cell):
+    first, second, *_ = typed_table(int, [1, 2]).iter_slices(200)
+    second[50, column] = cell
+    monitor = trdsl.Monitor("A[t] -> B[t,t+9]")
+    list(map(monitor.push, (first, second)))
+    assert (monitor.bad, monitor.late) == (1, 0)
+
+
 def test_plain_rows_take_the_quick_path(monkeypatch):
     monitor = trdsl.Monitor(DATED)
     first = {"time": "2024-03-01T12:00:00Z", "event": "A", "tag": "p", "E": "1.5", "ok": 1}

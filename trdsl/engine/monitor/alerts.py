@@ -6,7 +6,7 @@ import itertools
 import json
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from json.encoder import encode_basestring_ascii as _quoted
@@ -17,28 +17,43 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trdsl.arrays import Ints
+from trdsl.arrays import Flags, Ints
 from trdsl.data.clock import Clock
 from trdsl.engine.activations import as_times
 from trdsl.engine.evidence import VERDICTS
 from trdsl.engine.monitor.shelf import Columns, picked
+from trdsl.language.parser import collecting_later
 from trdsl.language.rules import Rule
 
 KINDS = (*VERDICTS, "fired")
 FIRED = KINDS.index("fired")
-_KINDS = np.array(KINDS, object)
 
 Time = int | float | datetime
 
 
-def headings(rules: Iterable[Rule]) -> NDArray[np.object_]:
-    """A line for each rule: its label, its text, and a key that tells it from the file's others."""
-    lines, counts = [], Counter[str]()
-    for rule in rules:
-        counts[text := str(rule)] += 1
-        key = hashlib.blake2s(f"{counts[text]} {text}".encode(), digest_size=6).hexdigest()
-        lines.append((rule.label, text, key))
-    return np.array(lines, object)
+class Headings:
+    """For each rule: its label, its text, and a key that tells it from the file's others."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        lines, counts = [], Counter[str]()
+        for rule in rules:
+            counts[text := str(rule)] += 1
+            key = hashlib.blake2s(f"{counts[text]} {text}".encode(), digest_size=6).hexdigest()
+            lines += [(kind, rule.label, text, f"{key}:{kind}:") for kind in KINDS]
+        # A line for each rule and kind, with an alert's first fields and the start of its id.
+        self.kinds, self.names, self.rules, self.ids = np.array(lines, object).T
+
+    @cached_property
+    def columns(self) -> list[pl.Series]:
+        fields = {"kind": self.kinds, "name": self.names, "rule": self.rules}
+        return [pl.Series(name, cells.tolist(), pl.String) for name, cells in fields.items()]
+
+    @cached_property
+    def json(self) -> NDArray[np.object_]:
+        """Each line's text up to the entity."""
+        lines = zip(self.kinds, self.names, self.rules, strict=True)
+        fields = (dict(zip(Alert._fields, line, strict=False)) for line in lines)
+        return np.array([json.dumps(each)[:-1] for each in fields], object)
 
 
 class Alert(NamedTuple):
@@ -55,46 +70,66 @@ class Alert(NamedTuple):
 
 @attrs.frozen(eq=False, slots=False)
 class Found:
-    """One step's alerts, as arrays."""
+    """One step's alerts, as arrays. `labels` are those of its entities."""
 
-    headings: NDArray[np.object_]
+    headings: Headings
+    labels: NDArray[np.object_]
     columns: Columns
     clock: Clock
 
     @cached_property
     def _ordered(self) -> Columns:
-        rows = self.columns
-        if len(rows["kind"]) > 1:
-            rows = picked(rows, np.lexsort((rows["kind"] != FIRED, rows["start"], rows["time"])))
+        rows = dict(self.columns)
+        kind = rows.pop("kind")
+        rows["line"] = rows.pop("rule") * len(KINDS) + kind
+        if len(kind) > 1:
+            rows = picked(rows, _order(rows["time"], rows["start"], kind != FIRED))
         return rows
 
     def table(self) -> pl.DataFrame:
-        rows = self._ordered
-        names, rules, _ = self.headings.T.tolist()
+        rows, labels = self._ordered, self.labels
+        entity = rows["entity"]
+        if len(labels) > len(entity):
+            labels, entity = labels[entity], np.arange(len(entity))
+        lines, places = (pl.Series(index.astype(np.uint32)) for index in (rows["line"], entity))
         return pl.DataFrame(
-            {
-                "kind": pl.Series(KINDS).gather(rows["kind"]),
-                "name": pl.Series(names, dtype=pl.String).gather(rows["rule"]),
-                "rule": pl.Series(rules).gather(rows["rule"]),
-                "entity": pl.Series(rows["label"].tolist(), dtype=pl.String),
-                "anchor": as_times(rows["start"], self.clock, self.clock),
-                "time": as_times(rows["time"], self.clock, self.clock),
-            }
+            [
+                *(column[lines] for column in self.headings.columns),
+                pl.Series("entity", labels.tolist(), pl.String)[places],
+                as_times(rows["start"], self.clock, self.clock).alias("anchor"),
+                as_times(rows["time"], self.clock, self.clock).alias("time"),
+            ]
         )
 
-    def each(self, show: Callable[[Ints, Clock], list[Any]]) -> Iterator[tuple[Any, ...]]:
-        """Each alert's fields, with its times as `show` gives them."""
+    def objects(self) -> Iterator[Alert]:
+        rows, headings = self._ordered, self.headings
+        texts = (c[rows["line"]].tolist() for c in (headings.kinds, headings.names, headings.rules))
+        times = (_as_objects(rows[name], self.clock) for name in ("start", "time"))
+        labels = self.labels[rows["entity"]].tolist()
+        fields = zip(*texts, labels, *times, self._ids(labels), strict=True)
+        return map(tuple.__new__, itertools.repeat(Alert), fields)
+
+    def json_lines(self) -> list[str]:
+        rows = self._ordered
+        labels = self.labels[rows["entity"]].tolist()
+        times = (_as_json(rows[name], self.clock) for name in ("start", "time"))
+        openings = self.headings.json[rows["line"]].tolist()
+        fields = zip(openings, labels, *times, self._ids(labels), strict=True)
+        return [
+            f'{opening}, "entity": {_quoted(entity)}, '
+            f'"anchor": {anchor}, "time": {time}, "id": {_quoted(key)}}}\n'
+            for opening, entity, anchor, time, key in fields
+        ]
+
+    def _ids(self, labels: list[str]) -> list[str]:
         rows, per_one = self._ordered, self.clock.tick.denominator
-        kinds = _KINDS[rows["kind"]].tolist()
-        names, rules, keys = self.headings[rows["rule"]].T.tolist()
-        labels, starts = rows["label"].tolist(), rows["start"].tolist()
+        starts = rows["start"].tolist()
         if per_one > 1:
             # An id must not change when a later row needs finer ticks.
             starts = [_reduced(start, per_one) for start in starts]
-        parts = zip(keys, kinds, starts, rows["tie"].tolist(), labels, strict=True)
-        ids = [f"{key}:{kind}:{start}:{tie}:{label}" for key, kind, start, tie, label in parts]
-        times = (show(rows[name], self.clock) for name in ("start", "time"))
-        return zip(kinds, names, rules, labels, *times, ids, strict=True)
+        openings, ties = self.headings.ids[rows["line"]].tolist(), rows["tie"].tolist()
+        parts = zip(openings, starts, ties, labels, strict=True)
+        return [f"{opening}{start}:{tie}:{label}" for opening, start, tie, label in parts]
 
 
 class Alerts(Sequence[Alert]):
@@ -136,26 +171,25 @@ class Alerts(Sequence[Alert]):
         """A table with every field but `id`."""
         if not self._found:
             return pl.DataFrame(schema=Alert._fields[:-1])
-        return pl.concat([found.table() for found in self._found], how="vertical_relaxed")
+        first, *rest = (found.table() for found in self._found)
+        return pl.concat([first, *rest], how="vertical_relaxed") if rest else first
 
     def to_json_lines(self) -> str:
         """As `trdsl watch` prints them. Numeric times keep all their digits."""
-        return "".join(
-            f'{{"kind": "{kind}", {_heading(name, rule)}, "entity": {_quoted(entity)}, '
-            f'"anchor": {anchor}, "time": {time}, "id": {_quoted(key)}}}\n'
-            for found in self._found
-            for kind, name, rule, entity, anchor, time, key in found.each(_as_json)
-        )
+        return "".join([line for found in self._found for line in found.json_lines()])
 
     @cached_property
     def _listed(self) -> list[Alert]:
-        each = (found.each(_as_objects) for found in self._found)
-        return list(map(Alert._make, itertools.chain.from_iterable(each)))
+        with collecting_later():
+            return list(itertools.chain.from_iterable(map(Found.objects, self._found)))
 
 
-@functools.lru_cache(4096)
-def _heading(name: str | None, rule: str) -> str:
-    return json.dumps({"name": name, "rule": rule})[1:-1]
+def _order(time: Ints, start: Ints, later: Flags) -> Ints:
+    """By time, then start. One key sorts far quicker, since the alerts come in sorted runs."""
+    time, start = time - time.min(), start - start.min()
+    if (int(time.max()) + 1) * (span := int(start.max()) + 1) < 2**62:
+        return np.argsort((time * span + start) * 2 + later, kind="stable")
+    return np.lexsort((later, start, time))
 
 
 def _reduced(ticks: int, per_one: int) -> str:

@@ -32,6 +32,15 @@ class Parsed(NamedTuple):
     others: dict[str, NDArray[Any]]
 
 
+def one_entity(count: int) -> tuple[Ids, Sequence[str]]:
+    """The `entity` and `labels` of rows that have no such column."""
+    return np.zeros(count, np.int32), [""]
+
+
+def no_names(count: int) -> tuple[Ids, Sequence[str]]:
+    return np.full(count, NO_TEXT, np.int32), []
+
+
 class Arrivals(NamedTuple):
     """The records that some rows give. Those of one name are in the order of their rows."""
 

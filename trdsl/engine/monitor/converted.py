@@ -7,7 +7,7 @@ from trdsl.arrays import Floats, Ids, Ints
 from trdsl.data.column import NO_TEXT
 from trdsl.data.converter import Converter, Rows
 from trdsl.data.roles import Roles
-from trdsl.engine.monitor.arrivals import Parsed
+from trdsl.engine.monitor.arrivals import Parsed, no_names, one_entity
 from trdsl.host.reader import LINE
 
 # A numeric column, so that the converter hands back the line of each good row.
@@ -24,8 +24,8 @@ def as_parsed(rows: Rows, converter: Converter) -> Parsed:
             cells = np.array([*text.labels, None], object)[text.codes]
         others[column] = cells
     line = others.pop(PLACE).astype(np.int64)
-    entity, labels = _encoded(rows.entity) or (np.zeros(rows.count, np.int32), [""])
-    name, names = _encoded(rows.name) or (np.full(rows.count, NO_TEXT, np.int32), [])
+    entity, labels = one_entity(rows.count) if rows.entity is None else encoded(rows.entity)
+    name, names = no_names(rows.count) if rows.name is None else encoded(rows.name)
     return Parsed(line, rows.start, rows.end, entity, labels, name, names, values_of(rows), others)
 
 
@@ -40,10 +40,8 @@ def lines_with_samples(frame: pl.DataFrame, roles: Roles) -> Ints:
     return frame.filter(pl.any_horizontal(False, *flags))[LINE].to_numpy()
 
 
-def _encoded(cells: pl.Series | None) -> tuple[Ids, list[str]] | None:
+def encoded(cells: pl.Series) -> tuple[Ids, list[str]]:
     """Each cell's place among the distinct texts. Unlike `Labels`, this starts afresh cheaply."""
-    if cells is None:
-        return None
     distinct = cells.unique()
     if cells.dtype.is_integer():
         numbers = distinct.to_numpy()

@@ -20,6 +20,7 @@ from trdsl.engine.monitor.quick import MOST_ROWS, Row, read_quickly
 from trdsl.engine.monitor.reading import Reading
 from trdsl.engine.monitor.setup import Setup
 from trdsl.engine.monitor.tracker import Tracker
+from trdsl.engine.monitor.typed import TypedReader
 from trdsl.engine.search import seek
 from trdsl.errors import TrdslError, notices
 from trdsl.host.reader import LINE
@@ -49,6 +50,7 @@ class Monitor:
     ) -> None:
         self._setup = setup = Setup(rules, lateness, points, options)
         self.reading = Reading(setup)
+        self._typed = TypedReader(self.reading)
         self._tracker = Tracker(self.reading, budget)
         self.checkpoint, self._closed = checkpoint, False
         self._early: list[Any] = []
@@ -91,11 +93,7 @@ class Monitor:
         ) is not None:
             return alerts
         self._refuse_if_closed()
-        return Alerts.of(
-            self.push_lined(plain(frame).with_columns(pl.Series(LINE, self._lines(len(frame)))))
-            for frame in in_batches(table)
-            if len(frame)
-        )
+        return Alerts.of(self._push_frame(frame) for frame in in_batches(table) if len(frame))
 
     def advance(self, time: Any) -> Alerts:
         """Move time on as a row at that time would: a number, a datetime, or an ISO date."""
@@ -138,6 +136,13 @@ class Monitor:
         """Take a batch as a file reader gives it, with each row's line."""
         self.rows += len(frame)
         return Alerts.of(self._each_part(frame))
+
+    def _push_frame(self, frame: pl.DataFrame) -> Alerts:
+        lines = self._lines(len(frame))
+        if (parsed := self._typed.read(frame, lines)) is None:
+            return self.push_lined(plain(frame).with_columns(pl.Series(LINE, lines)))
+        self.rows += len(frame)
+        return self._tracker.add(self.reading.records(parsed))
 
     def _each_part(self, frame: pl.DataFrame) -> Iterator[Alerts]:
         for records in self.reading.read(frame):

@@ -12,11 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from trdsl.data.column import NO_TEXT
 from trdsl.data.date_formats import ISO
 from trdsl.data.ticks import MISSING, Ticks
 from trdsl.data.times import NUMBER, TYPED, unit_seconds
-from trdsl.engine.monitor.arrivals import Parsed
+from trdsl.engine.monitor.arrivals import Parsed, no_names, one_entity
 from trdsl.engine.monitor.reading import Reading
 
 MOST_ROWS = 128
@@ -30,25 +29,29 @@ Row = Mapping[str, Any]
 Exact = tuple[int, int]
 
 
-class _NotPlain(Exception):
-    pass
+class NotPlain(Exception):
+    """Only the converter can read these rows."""
+
+
+def is_settled(reading: Reading) -> bool:
+    """Whether earlier rows have fixed how to read the stream, with one plain column to a role."""
+    if not reading.readings or reading.converter is None:
+        return False
+    options, roles = reading.setup.options, reading.layout.roles
+    if options.timezone or options.wall_clock or roles.duration:
+        return False
+    return all(len(role) < 2 for role in (roles.time, roles.end, roles.event, roles.entity))
 
 
 def read_quickly(rows: Sequence[Row], lines: Sequence[int], reading: Reading) -> Parsed | None:
     """The rows as the converter would read them, or None if that takes the converter."""
-    options, layout = reading.setup.options, reading.layout
-    if not reading.readings or reading.converter is None or not 0 < len(rows) <= MOST_ROWS:
+    if not (0 < len(rows) <= MOST_ROWS and is_settled(reading)):
         return None
-    roles = layout.roles
-    if options.timezone or options.wall_clock or roles.duration:
-        return None
-    if any(len(role) > 1 for role in (roles.time, roles.end, roles.event, roles.entity)):
-        return None
-    if not all(layout.known.issuperset(row) for row in rows):
+    if not all(reading.layout.known.issuperset(row) for row in rows):
         return None
     try:
         return _Cells(rows, reading).parsed(lines)
-    except (_NotPlain, ValueError):
+    except (NotPlain, ValueError):
         return None
 
 
@@ -61,13 +64,9 @@ class _Cells:
         start = self._times(roles.time[0])
         end = self._times(roles.end[0]) if roles.end else None
         if MISSING in start.values.tolist() or (end and _ends_early(start, end)):
-            raise _NotPlain
-        entity, labels = (
-            self._labels(roles.entity[0]) if roles.entity else (np.zeros(count, np.int32), [""])
-        )
-        name, names = (
-            self._labels(roles.event[0]) if roles.event else (np.full(count, NO_TEXT, np.int32), [])
-        )
+            raise NotPlain
+        entity, labels = self._labels(roles.entity[0]) if roles.entity else one_entity(count)
+        name, names = self._labels(roles.event[0]) if roles.event else no_names(count)
         value = self._numbers(roles.value[0]) if roles.value else np.full(count, np.nan)
         others = {}
         for column in reading.layout.needed:
@@ -76,14 +75,14 @@ class _Cells:
             elif kind == "text":
                 others[column] = np.array([_text(row.get(column)) for row in self._rows], object)
             elif kind or any(row.get(column) is not None for row in self._rows):
-                raise _NotPlain
+                raise NotPlain
         return Parsed(np.array(lines), start, end, entity, labels, name, names, value, others)
 
     def _labels(self, column: str) -> tuple[Any, list[str]]:
         codes: dict[Any, int] = {}
         found = [codes.setdefault(_text(row.get(column)), len(codes)) for row in self._rows]
         if None in codes:
-            raise _NotPlain
+            raise NotPlain
         return np.array(found, np.int32), list(codes)
 
     def _numbers(self, column: str) -> Any:
@@ -94,7 +93,7 @@ class _Cells:
             elif not (
                 cell is None or type(cell) is float or (type(cell) is int and abs(cell) < 2**53)
             ):
-                raise _NotPlain
+                raise NotPlain
             numbers.append(math.nan if cell is None else float(cell))
         return np.array(numbers)
 
@@ -104,7 +103,7 @@ class _Cells:
         decimals = max((time[1] for time in times if time), default=0)
         values = [time[0] * 10 ** (decimals - time[1]) if time else MISSING for time in times]
         if any(abs(value) >= 2**59 and value != MISSING for value in values):
-            raise _NotPlain
+            raise NotPlain
         return Ticks(np.array(values, np.int64), decimals)
 
     def _time(self, cell: Any, column: str) -> Exact:
@@ -115,10 +114,10 @@ class _Cells:
         if readings == [ISO] and type(cell) is str and _ISO.fullmatch(cell):
             cell = datetime.fromisoformat(cell)
         elif not (readings == [TYPED] and type(cell) is datetime and 1000 <= cell.year < 3000):
-            raise _NotPlain
+            raise NotPlain
         offset = cell.utcoffset()
         if (None if offset is None else offset.total_seconds()) != self._reading.local.offset:
-            raise _NotPlain
+            raise NotPlain
         since = cell.replace(tzinfo=None) - _EPOCH - (offset or timedelta())
         return _shortest(since // _MICROSECOND, 6)
 
@@ -126,13 +125,13 @@ class _Cells:
         options, (low, high) = self._reading.setup.options, self._reading.limits
         seconds = Decimal(count).scaleb(-decimals) * (unit_seconds(options.unit) or 1)
         if options.time_format != "epoch" or not low <= seconds < high:
-            raise _NotPlain
+            raise NotPlain
         decimals = max(0, -int(seconds.as_tuple().exponent))
         return _shortest(int(seconds.scaleb(decimals)), decimals)
 
     def _exact(self, text: str, column: str | None) -> Exact:
         if not (match := _DECIMAL.fullmatch(text)):
-            raise _NotPlain
+            raise NotPlain
         whole, part = match.groups("")
         converter = self._reading.converter
         if (
@@ -140,7 +139,7 @@ class _Cells:
             and column
             and not (converter and self._reading.decimal and converter.notation.is_plain(column))
         ):
-            raise _NotPlain
+            raise NotPlain
         return _shortest(int(whole + part), len(part))
 
 
@@ -159,5 +158,5 @@ def _text(cell: Any) -> str | None:
     if cell is None or (type(cell) is str and cell and cell == cell.strip()):
         return cell
     if type(cell) is not int:
-        raise _NotPlain
+        raise NotPlain
     return str(cell)

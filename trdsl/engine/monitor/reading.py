@@ -8,11 +8,13 @@ import attrs
 import numpy as np
 import polars as pl
 
+from trdsl.arrays import Flags
 from trdsl.data.cells import CellReader, Kind, NeedsText
 from trdsl.data.converter import Converter, Rows
 from trdsl.data.faults import BadRows
 from trdsl.data.numbers import Notation
 from trdsl.data.roles import shell_word
+from trdsl.data.ticks import Ticks
 from trdsl.data.times import NUMBER, TYPED
 from trdsl.engine.monitor.arrivals import Arrivals, Parsed, Recorder, Skipped
 from trdsl.engine.monitor.converted import PLACE, as_parsed, lines_with_samples, values_of
@@ -68,6 +70,11 @@ class Reading:
     def limits(self) -> tuple[int, int]:
         """The times that are believed. Others would stop the stream's clock for good."""
         return _DATES if self.dated else _NUMBERS
+
+    def absurd(self, times: Ticks) -> Flags:
+        """Which times are beyond the limits."""
+        low, high = (limit * 10**times.decimals for limit in self.limits)
+        return np.asarray(((times.values < low) | (times.values >= high)) & ~times.missing)
 
     def place(self, line: int) -> str:
         return self._faults.where(line)
@@ -197,7 +204,8 @@ class Reading:
     def _usable(self, rows: Rows, frame: pl.DataFrame, converter: Converter) -> Parsed | None:
         if not rows.count:
             return None
-        rows = self._without(rows, self._absurd(rows), "its time is too far off to count")
+        absurd = np.logical_or.reduce([self.absurd(t) for t in (rows.start, rows.end) if t])
+        rows = self._without(rows, absurd, "its time is too far off to count")
         if rows.name is not None and rows.name.has_nulls():
             sampled = lines_with_samples(frame, self.layout.roles)
             nameless = rows.name.is_null().to_numpy()
@@ -209,13 +217,6 @@ class Reading:
         if self.dated:
             self.local.follow(self._zones, rows.start)
         return as_parsed(rows, converter)
-
-    def _absurd(self, rows: Rows) -> Any:
-        absurd = np.zeros(rows.count, bool)
-        for times in filter(None, (rows.start, rows.end)):
-            low, high = (limit * 10**times.decimals for limit in self.limits)
-            absurd |= (times.values < low) | ((times.values >= high) & ~times.missing)
-        return absurd
 
     def _without(self, rows: Rows, bad: Any, why: str) -> Rows:
         if not bad.any():

@@ -10,7 +10,7 @@ from trdsl.data.clock import Clock
 from trdsl.data.dataset import Dataset
 from trdsl.data.options import Options, flag
 from trdsl.engine.binding import fineness_of, whole_amounts
-from trdsl.engine.monitor.alerts import headings
+from trdsl.engine.monitor.alerts import Headings
 from trdsl.engine.monitor.feeds import EVERY_EVENT
 from trdsl.engine.monitor.live import LiveTimeline
 from trdsl.engine.planner import Parts
@@ -44,7 +44,7 @@ class Setup:
         self.in_steps = self.rules.preamble.in_steps
         self.lateness = _lateness(lateness)
         self.points = sorted({points} if isinstance(points, str) else set(points))
-        self.headings = headings(self.rules)
+        self.headings = Headings(self.rules)
         self.parts = [Parts.of(rule) for rule in self.rules]
         nodes = [n for p in self.parts for c in (p.source, *p.body, *p.head) for n in c.walk()]
         self.calls = list(dict.fromkeys(node for node in nodes if isinstance(node, ast.Call)))

@@ -24,7 +24,7 @@ from trdsl.engine.monitor.stepper import Stepper, columns_of
 from trdsl.engine.monitor.watcher import END
 
 # Trimming a step's entities, and sweeping all entities, each wait for at least this many rows.
-TRIM_AFTER, SWEEP_AFTER = 64, 4096
+TRIM_AFTER, SWEEP_AFTER = 256, 4096
 # Activations that can never be decided are reported at the end, or when there are more than this.
 MOST_UNDECIDED = 10_000
 
@@ -145,9 +145,8 @@ class Tracker:
         if not found:
             return Alerts()
         alerts = joined(found)
-        alerts["label"] = labels[alerts["entity"]]
         alerts["start"], alerts["time"] = map(pace.own_ticks, (alerts["start"], alerts["time"]))
-        return Alerts(Found(self._setup.headings, alerts, pace.own_clock))
+        return Alerts(Found(self._setup.headings, labels, alerts, pace.own_clock))
 
     def _undecided(self, slots: Ints, now: int, most: int) -> list[Columns]:
         waiting = self.buffer.waiting.get(slots)
