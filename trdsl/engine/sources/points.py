@@ -12,7 +12,7 @@ def any_of(data: Dataset, *sources: Records) -> Records:
 
 
 def first(data: Dataset, source: Records) -> Records:
-    leading = np.diff(source.entity, prepend=-1) != 0
+    leading = source.offsets[:-1][np.diff(source.offsets) > 0]
     return Records(source.entity_count, source.entity[leading], source.start[leading])
 
 
