@@ -16,54 +16,6 @@ HISTORIES, STRENGTH, SUPPORT, CONFIDENCE, INFORMATION = range(5)
 
 
 @trdsl.helper
-def _find(bins: Ids, size: int, wanted: Ids) -> int:
-    low, high = 0, len(bins) // size
-    while low < high:
-        middle, i = (low + high) // 2, 0
-        while i < size and bins[middle * size + i] == wanted[i]:
-            i += 1
-        if i == size:
-            return middle
-        if bins[middle * size + i] < wanted[i]:
-            low = middle + 1
-        else:
-            high = middle
-    return -1
-
-
-@trdsl.kernel
-def locate(bins: Ids, size: int, wanted: Ids, places: MutableInts) -> None:
-    """Where each wanted cube is among cubes that are in order, or -1."""
-    for cube in range(len(places)):
-        places[cube] = _find(bins, size, wanted[cube * size : (cube + 1) * size])
-
-
-@trdsl.helper
-def _root(cluster: MutableInts, cube: int) -> int:
-    while cluster[cube] != cube:
-        cluster[cube] = cluster[cluster[cube]]
-        cube = cluster[cube]
-    return cube
-
-
-@trdsl.kernel
-def join_neighbours(bins: Ids, ordered: Flags, probe: MutableIds, cluster: MutableInts) -> None:
-    """Give cubes that share a face the same cluster. At first, each has its own number."""
-    size = len(ordered)
-    for cube in range(len(cluster)):
-        for i in range(size):
-            probe[i] = bins[cube * size + i]
-        for i in range(size):
-            probe[i] += 1
-            neighbour = _find(bins, size, probe) if ordered[i] else -1
-            probe[i] -= 1
-            if neighbour >= 0:
-                cluster[_root(cluster, neighbour)] = _root(cluster, cube)
-    for cube in range(len(cluster)):
-        cluster[cube] = _root(cluster, cube)
-
-
-@trdsl.helper
 def _face(bins: Ids, cube: int, box: Ids) -> int:
     """Which face of the box a cube touches from outside: `len(box)` if inside, -1 if apart."""
     size, face = len(box) // 2, len(box)

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from trdsl.arrays import Flags, Floats, Ids, Ints
+import trdsl
+from trdsl.arrays import Floats, Ids, Ints, MutableFloats
 from trdsl_evolution.chance import Chance
 from trdsl_evolution.clusters import Cluster, Clusters
 from trdsl_evolution.rule_sets import best_rules
 from trdsl_evolution.space import Box, Space
-from trdsl_evolution.tracks import Track
 
 # A rule with twice the conditions must say about a fifth more.
 _BREVITY = 0.25
@@ -19,6 +19,10 @@ _BREVITY = 0.25
 _USUAL = 2 / 3
 # A move is mere persistence if the attribute makes it this often by itself.
 _LIKELY = 0.5
+# Of one track's evolution: the share of histories that would follow it if each value depended on
+# the last alone; how many steps it speaks of, and the last; the moves between those, and how many
+# are mere persistence; and 1 if it says nothing.
+_SHARE, _SAID, _END, _MOVES, _PERSISTING, _SILENT, _FIGURES = range(7)
 
 
 @attrs.frozen(eq=False)
@@ -56,21 +60,25 @@ def candidates(by_head: list[Clusters], chance: Chance, spaces: int) -> Iterator
     seed, boxes, hits, witnesses = map(np.concatenate, zip(*grown, strict=True))
     heads = [each.whole.head for each in by_head]
     head = np.repeat(np.arange(len(heads)), [len(each.seed) for each in grown])
-    low, high = boxes.reshape(len(boxes), 2, space.length, -1).transpose(1, 3, 0, 2)
-    evolutions = {t: _Evolutions(t, low[i], high[i]) for i, t in enumerate(space.tracks)}
+    figures = np.empty((len(space.tracks), len(boxes), _FIGURES))
+    for place, (track, own) in enumerate(zip(space.tracks, figures, strict=True)):
+        no_change = -1 if track.no_change is None else track.no_change
+        facts = track.starts, track.moves.ravel(), no_change, len(track.only_values) == 2
+        _describe(boxes.ravel()[place:], len(space.tracks), space.length, *facts, own.ravel())
+    total = figures.sum(0).T
 
-    expected = histories * np.prod([each.share_as_chain for each in evolutions.values()], axis=0)
+    expected = histories * figures[..., _SHARE].prod(0)
     deviance = np.where(hits > expected, hits * np.log(hits / expected) - (hits - expected), 0)
-    score = deviance / sum(each.said.sum(1) for each in evolutions.values()) ** _BREVITY
+    score = deviance / total[_SAID] ** _BREVITY
     # A rule ties with its converse. It reads best when its head comes last, and varies most.
-    ends = np.array([evolutions[track].end for track in heads])[head, np.arange(len(head))]
-    inertia = np.array([track.inertia for track in heads])[head]
+    places, late, inertia = np.array(
+        [(space.tracks.index(t), bool(t.kind), t.inertia) for t in heads]
+    )[head].T
+    ends = figures[places.astype(int), np.arange(len(head)), _END] + late
     rank = np.column_stack([inertia, -ends, -score.astype(np.float32)])
 
-    trivial = np.any([each.says_nothing for each in evolutions.values()], axis=0)
-    # A shorter rule, drawn out by what its attributes do by themselves.
-    moves = sum(each.moves.sum(1) for each in evolutions.values())
-    trivial |= (moves > 0) & (moves == sum(each.persists.sum(1) for each in evolutions.values()))
+    # A shorter rule, drawn out by what its attributes do by themselves, is trivial too.
+    trivial = (total[_SILENT] > 0) | ((total[_MOVES] > 0) & (total[_MOVES] == total[_PERSISTING]))
     order = np.lexsort(rank.T)
     kept = order[~trivial[order]]
     arrays = (array[kept] for array in (head, seed, boxes, witnesses, rank))
@@ -82,25 +90,42 @@ def _log_boxes(space: Space) -> float:
     return space.length * sum(math.log(n * (n + 1) / 2 - 1 if ranged else n) for n, ranged in sizes)
 
 
-class _Evolutions:
-    """One track's part in many rules. Arrays have a row for each rule, and a column a step."""
-
-    def __init__(self, track: Track, low: Ids, high: Ids) -> None:
-        starts, moves, stop = track.starts, track.moves, high + 1
-        share = (starts[stop] - starts[low]) / (starts[-1] - starts[0])
-
-        def moves_to_below(edge: Ids | int) -> Ints:
-            counts: Ints = moves[stop[:, :-1], edge] - moves[low[:, :-1], edge]
-            return counts
-
-        onward = (moves_to_below(stop[:, 1:]) - moves_to_below(low[:, 1:])) / moves_to_below(-1)
-        # The share that would follow it if each value depended on the last one alone.
-        self.share_as_chain: Floats = share[:, 0] * onward.prod(1)
-        self.said: Flags = stop - low < len(track.bins)
-        self.end: Ints = (self.said * np.arange(low.shape[1])).max(1) + bool(track.kind)
-        self.moves: Flags = self.said[:, :-1] & self.said[:, 1:]
-        backward = onward * share[:, :-1] / share[:, 1:]
-        self.persists: Flags = self.moves & (np.maximum(onward, backward) >= _LIKELY)
-        stays = (low == high) & (low == track.no_change)
-        usual = (share > _USUAL) & (len(track.only_values) == 2)
-        self.says_nothing: Flags = (~self.said | stays | usual).all(1)
+@trdsl.kernel
+def _describe(
+    boxes: Ids,
+    tracks: int,
+    length: int,
+    starts: Ints,
+    moves: Ints,
+    no_change: int,
+    two_valued: bool,
+    figures: MutableFloats,
+) -> None:
+    """Write the figures of the first track's evolution in each box."""
+    bins, size = len(starts) - 1, tracks * length
+    for rule in range(len(figures) // _FIGURES):
+        chain, said, end, moved, persisting, silent = 1.0, 0, 0, 0, 0, True
+        low, stop, share = 0, 0, 0.0
+        for step in range(length):
+            # The moves out of the last step's range, to below each edge, are two rows' difference.
+            under, up_to, before, spoke = (
+                moves[low * (bins + 1) :],
+                moves[stop * (bins + 1) :],
+                share,
+                0 < stop - low < bins,
+            )
+            at = 2 * size * rule + step * tracks
+            low, stop = boxes[at], boxes[at + size] + 1
+            share = (starts[stop] - starts[low]) / (starts[bins] - starts[0])
+            onward = share
+            if step:
+                into = up_to[stop] - under[stop] - (up_to[low] - under[low])
+                onward = into / (up_to[bins] - under[bins])
+            chain *= onward
+            if stop - low < bins:
+                said, end, moved = said + 1, step, moved + spoke
+                persisting += spoke and max(onward, onward * before / share) >= _LIKELY
+                silent &= low == stop - 1 == no_change or (two_valued and share > _USUAL)
+        own = figures[rule * _FIGURES :]
+        own[_SHARE], own[_SAID], own[_END] = chain, said, end
+        own[_MOVES], own[_PERSISTING], own[_SILENT] = moved, persisting, silent

@@ -6,8 +6,8 @@ from fractions import Fraction
 import attrs
 import numpy as np
 
-from trdsl.arrays import Flags, Ids, Ints
-from trdsl_evolution import boxes
+from trdsl.arrays import Flags, Floats, Ids, Ints
+from trdsl_evolution import boxes, joining
 from trdsl_evolution.boxes import BODY, CUBES, FIGURES, HEAD, HITS, STRONG
 from trdsl_evolution.dense import DenseCubes
 from trdsl_evolution.space import Box, Space
@@ -74,6 +74,7 @@ class Clusters:
     whole: Cluster
     extents: Ints
     witnesses: Ids
+    surprise: Floats
 
     def around(self, cube: int) -> Cluster:
         part = slice(*self.extents[cube])
@@ -82,46 +83,42 @@ class Clusters:
         )
 
     def __iter__(self) -> Iterator[Cluster]:
-        return map(self.around, np.unique(self.extents[:, 0]))
+        """Those with a strong base rule."""
+        return map(self.around, np.unique(self.extents[self.whole.base_rules, 0]))
 
 
 def clusters_of(
     space: Space, heads: Sequence[Track], dense: DenseCubes, thresholds: Thresholds
 ) -> Iterator[Clusters]:
-    """For each head, the clusters that have support and a strong base rule."""
+    """The clusters that have support, for each head that gives one a strong base rule."""
     cubes, histories = dense.spaces[space], dense.history_count(space)
-    if cubes.counts.sum() < thresholds.support:
+    ordered, size = (
+        np.array([track.ordered for track in space.tracks] * space.length),
+        len(cubes.counts),
+    )
+    members, extents = np.empty(size, np.int64), np.empty((size, 2), np.int64)
+    given = cubes.bins.ravel(), cubes.counts, ordered, thresholds.support
+    if not (size := joining.join_neighbours(*given, members, extents.ravel())):
         return
-    ordered = np.array([track.ordered for track, _ in space.dimensions])
-    cluster = None
+    bins, counts, witnesses = (
+        each[members[:size]] for each in (cubes.bins, cubes.counts, cubes.witnesses)
+    )
     for head in heads:
-        tallies = np.ones((len(cubes.counts), FIGURES), np.int64)
-        tallies[:, HITS] = cubes.counts
-        tallies[:, BODY] = _projected(space, space.without(head), dense)
-        tallies[:, HEAD] = _projected(space, Space((head,), space.length), dense)
-        # Leaning to yes: a weak cube taken as strong costs time, and the reverse would cost rules.
-        expected = tallies[:, BODY] / histories * tallies[:, HEAD]
-        strong = cubes.counts >= float(thresholds.strength) * (1 - 1e-12) * expected
-        if not strong.any():
-            continue
-        tallies[:, STRONG] = strong
-        if cluster is None:
-            cluster, probe = np.arange(len(strong)), np.empty(len(ordered), np.int32)
-            boxes.join_neighbours(cubes.bins.ravel(), ordered, probe, cluster)
-        supported = np.bincount(cluster, cubes.counts) >= thresholds.support
-        in_head = np.array([track is head for track, _ in space.dimensions])
-        members = np.flatnonzero((supported & (np.bincount(cluster, strong) > 0))[cluster])
-        if len(members):
-            members = members[np.argsort(cluster[members], kind="stable")]
-            own, numbers = (cubes.bins[members], tallies[members]), cluster[members]
-            extents = np.column_stack([numbers.searchsorted(numbers + i) for i in (0, 1)])
-            whole = Cluster(space, head, histories, thresholds, *own, ordered, in_head)
-            yield Clusters(whole, extents, cubes.witnesses[members])
-
-
-def _projected(space: Space, part: Space, dense: DenseCubes) -> Ints:
-    """For each dense cube, the histories that follow its evolutions of only some tracks."""
-    wanted = np.ascontiguousarray(dense.spaces[space].bins[:, space.columns(part)])
-    places = np.empty(len(wanted), np.int64)
-    boxes.locate(dense.spaces[part].bins.ravel(), wanted.shape[1], wanted.ravel(), places)
-    return dense.counts_within(part, space)[places]
+        in_head = np.array([track is head for track in space.tracks] * space.length)
+        body, own = space.without(head), Space((head,), space.length)
+        tallies, surprise = np.empty((size, FIGURES), np.int64), np.empty(size)
+        if joining.weigh(
+            bins.ravel(),
+            counts,
+            in_head,
+            dense.spaces[body].bins.ravel(),
+            dense.counts_within(body, space),
+            dense.spaces[own].bins.ravel(),
+            dense.counts_within(own, space),
+            histories,
+            float(thresholds.strength),
+            tallies.ravel(),
+            surprise,
+        ):
+            whole = Cluster(space, head, histories, thresholds, bins, tallies, ordered, in_head)
+            yield Clusters(whole, extents[:size], witnesses, surprise)

@@ -3,100 +3,18 @@
 import functools
 from collections.abc import Callable, Iterator, Sequence
 
-import attrs
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Flags, Ids, Ints, MutableIds, MutableInts
+from trdsl.arrays import Flags, Ids, Ints
 from trdsl.mining.limit import Limit
+from trdsl_evolution.cubes import Cubes, Sorted, limit
 from trdsl_evolution.options import MOST_LENGTH
 from trdsl_evolution.space import Space
-from trdsl_evolution.tracks import Codes, Track
+from trdsl_evolution.tracks import Track
 
-WITNESSES = 16
 MOST_CUBES = 2_000_000
 MOST_SPACES = 100_000
-_MOST_COUNTERS = 50_000_000
-_ADVICE = "raise --density, or lower --length or --attributes"
-
-
-@trdsl.kernel
-def _tally(rows: Ids, cube: Ids, codes: Codes, slots: int, counts: MutableInts) -> None:
-    for i in range(len(rows)):
-        counts[np.uint64(cube[i] * slots + codes[np.uint32(rows[i])] + 1)] += 1
-
-
-@trdsl.kernel
-def _sort_into(
-    rows: Ids, cube: Ids, codes: Codes, slots: int, new: Ids, kept: MutableIds, into: MutableIds
-) -> None:
-    """Every history is written, and the next overwrites it unless its cube is kept."""
-    size = np.uint64(0)
-    for i in range(len(rows)):
-        found = new[np.uint64(cube[i] * slots + codes[np.uint32(rows[i])] + 1)]
-        kept[size], into[size] = rows[i], found
-        size += np.uint64(found >= 0)
-
-
-@trdsl.kernel
-def _draw(rows: Ids, cube: Ids, counts: Ints, due: MutableInts, witnesses: MutableIds) -> None:
-    """Take each cube's histories at even intervals. `due` holds its progress and its next place."""
-    for i in range(len(rows)):
-        own = cube[i]
-        due[2 * own] += WITNESSES
-        while due[2 * own] > 0:
-            witnesses[own * WITNESSES + due[2 * own + 1]] = rows[i]
-            due[2 * own] -= counts[own]
-            due[2 * own + 1] += 1
-
-
-@attrs.frozen(eq=False)
-class Cubes:
-    """Base cubes in order: a row of bins for each, its count of histories, and a few of them."""
-
-    bins: Ids
-    counts: Ints
-    witnesses: Ids
-
-
-@attrs.frozen(eq=False)
-class _Sorted:
-    """Histories, each known by its first row, sorted into cubes."""
-
-    rows: Ids
-    cube: Ids
-    bins: Ids
-    counts: Ints
-
-    @classmethod
-    def of(cls, rows: Ids) -> "_Sorted":
-        one_cube = np.empty((1, 0), np.int32), np.array([len(rows)])
-        return cls(rows, np.zeros(len(rows), np.int32), *one_cube)
-
-    def cubes(self) -> Cubes:
-        witnesses = np.empty((len(self.counts), WITNESSES), np.int32)
-        due = np.zeros(2 * len(self.counts), np.int64)
-        _draw(self.rows, self.cube, self.counts, due, witnesses.ravel())
-        return Cubes(self.bins, self.counts, witnesses)
-
-    def split(self, track: Track, step: int, keep: int | Ints) -> "_Sorted":
-        """Cut each cube along one more dimension. `keep` lists parts, or is their least count."""
-        slots, codes = len(track.bins) + 1, track.codes[step:]
-        if len(self.counts) > (most := _MOST_COUNTERS // slots):
-            limit(most, f"{most:,} dense cubes in one space").spend(len(self.counts))
-        counts = np.zeros(len(self.counts) * slots, np.int64)
-        _tally(self.rows, self.cube, codes, slots, counts)
-        counts[::slots] = 0
-        chosen = np.flatnonzero(counts >= keep) if isinstance(keep, int) else keep
-        new = np.full(len(counts), -1, np.int32)
-        new[chosen] = np.arange(len(chosen))
-        counts = counts[chosen]
-        rows, cube = np.empty((2, counts.sum() + 1), np.int32)
-        if len(chosen):
-            _sort_into(self.rows, self.cube, codes, slots, new, rows, cube)
-        bins = np.empty((len(chosen), self.bins.shape[1] + 1), np.int32)
-        bins[:, :-1], bins[:, -1] = self.bins[chosen // slots], chosen % slots - 1
-        return _Sorted(rows[:-1], cube[:-1], bins, counts)
 
 
 class DenseCubes:
@@ -119,6 +37,7 @@ class DenseCubes:
         self._may_join, self._search = may_join, search
         self._room = _room()
         self._complete = functools.lru_cache(maxsize=16)(_complete)
+        self._lost = functools.lru_cache(maxsize=16)(self._rows_lost)
         self._remaining = functools.cache(self._count_remaining)
         self._history_counts: dict[tuple[frozenset[bytes], int], int] = {}
         self.spaces = dict(search.each(self._starting_with, tracks, "finding dense cubes"))
@@ -126,9 +45,9 @@ class DenseCubes:
 
     def _starting_with(self, track: Track) -> list[tuple[Space, Cubes]]:
         every = np.arange(len(track.codes) - MOST_LENGTH, dtype=np.int32)
-        return list(self._above((track,), _Sorted.of(every)))
+        return list(self._above((track,), Sorted.of(every)))
 
-    def _above(self, tracks: tuple[Track, ...], below: _Sorted) -> Iterator[tuple[Space, Cubes]]:
+    def _above(self, tracks: tuple[Track, ...], below: Sorted) -> Iterator[tuple[Space, Cubes]]:
         """The spaces of these tracks at each length, and then those with further tracks."""
         first = below.split(tracks[-1], 0, self._least)
         del below
@@ -161,17 +80,13 @@ class DenseCubes:
         counts = self.spaces[part].counts
         return counts if gaps_of(part) == gaps_of(whole) else self._remaining(part, gaps_of(whole))
 
+    def _rows_lost(self, own: frozenset[bytes], wider: frozenset[bytes], length: int) -> Ids:
+        lost = self._complete(own, length) > self._complete(wider, length)
+        return np.flatnonzero(lost).astype(np.int32)
+
     def _count_remaining(self, part: Space, gaps: frozenset[bytes]) -> Ints:
-        cubes = self.spaces[part]
-        lost = self.histories(part) > self._complete(gaps, part.length)
-        found = _Sorted.of(np.flatnonzero(lost).astype(np.int32))
-        cube = np.zeros(len(cubes.counts), np.int64)
-        for column, (track, step) in zip(cubes.bins.T, part.dimensions, strict=True):
-            # The cubes are in order, so those that have been cut alike so far are adjacent.
-            slot = cube * (len(track.bins) + 1) + column + 1
-            first = np.diff(slot, prepend=-1) > 0
-            found, cube = found.split(track, step, slot[first]), first.cumsum() - 1
-        return cubes.counts - found.counts
+        cubes, lost = self.spaces[part], self._lost(gaps_of(part), gaps, part.length)
+        return cubes.counts - cubes.holding(lost, part)
 
 
 def gaps_of(space: Space) -> frozenset[bytes]:
@@ -183,10 +98,6 @@ def _complete(gaps: frozenset[bytes], length: int) -> Flags:
     known = np.unpackbits(~joint).view(bool)
     size = len(known) - MOST_LENGTH
     return functools.reduce(np.logical_and, (known[step : step + size] for step in range(length)))
-
-
-def limit(most: int, what: str, advice: str = _ADVICE) -> Limit:
-    return Limit(most, f"the search passed its limit of {what}; {advice}")
 
 
 def _room() -> Limit:

@@ -10,9 +10,9 @@ import numpy as np
 
 from trdsl.arrays import Ids, Ints
 from trdsl_evolution import boxes
-from trdsl_evolution.boxes import BODY, CUBES, FIGURES, HEAD, HITS, STRONG
+from trdsl_evolution.boxes import CUBES, FIGURES, HITS, STRONG
 from trdsl_evolution.clusters import Cluster, Clusters
-from trdsl_evolution.dense import WITNESSES, limit
+from trdsl_evolution.cubes import WITNESSES, limit
 from trdsl_evolution.space import Box, holds
 
 MOST_BOXES = 500_000
@@ -131,13 +131,11 @@ class Grown(NamedTuple):
 
 def best_rules(clusters: Clusters, information: float) -> Grown:
     """Valid rules that say more than their neighbours do, and at least that many nats."""
-    whole = clusters.whole
-    own, limits, size = whole.tallies[whole.base_rules], whole.thresholds, len(whole.ordered)
-    expected = own[:, BODY] / whole.histories * own[:, HEAD]
-    surprise = (own[:, HITS] - expected) / np.sqrt(expected)
-    order = np.argsort(-surprise, kind="stable")[: np.count_nonzero(surprise > _FAINT)]
-    seeds, hits = whole.base_rules[order], np.empty(len(order), np.int64)
-    grown, witnesses = (np.empty((len(order), each), np.int32) for each in (2 * size, WITNESSES))
+    whole, surprise = clusters.whole, clusters.surprise
+    limits, size = whole.thresholds, len(whole.ordered)
+    seeds = np.argsort(-surprise, kind="stable")[: np.count_nonzero(surprise > _FAINT)]
+    hits = np.empty(len(seeds), np.int64)
+    grown, witnesses = (np.empty((len(seeds), each), np.int32) for each in (2 * size, WITNESSES))
     bar = [whole.histories, limits.strength, limits.support, limits.confidence, max(information, 0)]
     found = boxes.grow(
         whole.bins.ravel(),

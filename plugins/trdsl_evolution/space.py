@@ -24,10 +24,6 @@ class Space(NamedTuple):
     def without(self, track: Track) -> "Space":
         return Space(tuple(other for other in self.tracks if other is not track), self.length)
 
-    def columns(self, part: "Space") -> list[int]:
-        """The dimensions that belong to a space of fewer tracks."""
-        return [i for i, (track, _) in enumerate(self.dimensions) if track in part.tracks]
-
 
 class Range(NamedTuple):
     """A track's bins from `low` to `high`, both included, at one step."""

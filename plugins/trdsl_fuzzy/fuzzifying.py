@@ -23,6 +23,8 @@ _POINTS = 256
 _MOST_VALUES = 80_000_000
 _GLANCE = 500
 _BLOCK = 1 << 19
+# With fewer series, threads would only take turns at the interpreter.
+_MANY = 10_000
 # A set's middle may move by this share of the way to its neighbour's, to become round.
 _LEEWAY = 0.05
 
@@ -79,7 +81,7 @@ def fuzzify(miner: Fuzzy, classes: Classes, search: trdsl.Search) -> FuzzySeries
         values[point] = readers[point]()[order]
         return miner.fuzzy_set or _made_sets(values[point], miner.sets or SETS)
 
-    made = in_threads(sets_at, range(len(points)), search.options.jobs)
+    made = in_threads(sets_at, range(len(points)), 1 if len(order) < _MANY else search.options.jobs)
     sets = [each for at_point in made for each in at_point]
     if not sets:
         raise trdsl.TrdslError("all the series are the same at each point, so none tells a class")

@@ -139,8 +139,7 @@ class Patterns:
         return shares * min(math.pow(len(self.bins), length), self.totals[length - 1])
 
     def places(self, pattern: Sequence[int]) -> Bits:
-        places: Bits = np.bitwise_and.reduce(self.items[[*pattern]])
-        return places
+        return functools.reduce(np.bitwise_and, (self.items[item] for item in pattern))
 
     def support(self, pattern: tuple[int, ...]) -> tuple[int, int]:
         if pattern not in self.occurrences:

@@ -1,6 +1,5 @@
 """Each series' shapes, as a rule file writes them, and where they occur."""
 
-import functools
 from collections.abc import Sequence
 
 import attrs
@@ -67,29 +66,16 @@ def shapes_of(scale: Scale, miner: Shapes, seed: int, room: int) -> list[Shape]:
     if not (curves := [_written(centre) for centre in centres]):
         return []
     match = POOR_MATCH if miner.match is None else float(miner.match)
-    scores = layout.scores(track, curves)
     places = -(-track.windows(layout.points) // layout.stride)
-    occurrences = functools.cache(lambda rows: _occurrences(layout, scores, rows, match))
-    shapes = []
-    for own, (name, rivals) in enumerate(
-        zip(_names(series, curves), _rivals(part, layout, curves, match), strict=True)
-    ):
-        peaks, best = occurrences(frozenset([own, *rivals]))
-        won = peaks[scores[own, peaks] == best]
+    contests = [[own, *rivals] for own, rivals in enumerate(_rivals(part, layout, curves, match))]
+    matches, shapes = layout.matches(track, curves, contests, match), []
+    for name, contest, (won, score) in zip(_names(series, curves), contests, matches, strict=True):
         entity, slot = track.entity[won], track.slot[won]
         key = entity.astype(np.int64) * room + slot // layout.stride
-        found = Occurrences(entity, slot, key, scores[own, won])
-        others = tuple(curves[rival] for rival in rivals)
-        shapes.append(Shape(name, series, curves[own], others, match, places, found))
+        own, *rivals = (curves[each] for each in contest)
+        found = Occurrences(entity, slot, key, score)
+        shapes.append(Shape(name, series, own, tuple(rivals), match, places, found))
     return shapes
-
-
-def _occurrences(
-    layout: Layout, scores: Floats, rows: frozenset[int], match: float
-) -> tuple[Ints, Floats]:
-    best = functools.reduce(np.maximum, (scores[row] for row in rows))
-    peaks = layout.peaks(best, match)
-    return peaks, best[peaks]
 
 
 def _written(centre: Floats) -> Curve:

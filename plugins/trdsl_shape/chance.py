@@ -64,9 +64,9 @@ class Chance:
 
     def _found_in_noise(self, shape: Shape, walk: bool) -> Shape:
         layout, track = self._scale.layout, self._noise(shape.series, walk)
-        scores = layout.scores(track, [shape.curve, *shape.rivals])
-        won = layout.matches(scores, shape.match)
-        found = Occurrences(track.entity[won], won, won, scores[0, won])
+        curves = [shape.curve, *shape.rivals]
+        [(won, score)] = layout.matches(track, curves, [range(len(curves))], shape.match)
+        found = Occurrences(track.entity[won], won, won, score)
         return attrs.evolve(shape, found=found, places=len(track))
 
     def _resampled(self, series: str, walk: bool) -> Track:

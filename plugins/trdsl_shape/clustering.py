@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from trdsl.arrays import Floats, Ints
+from trdsl.arrays import Flags, Floats, Ints
 from trdsl_shape.tracks import Layout, Track, normalised, warped
 
 POOR_MATCH = 0.6
@@ -31,7 +31,6 @@ class Windows:
 
     track: Track
     layout: Layout
-    warps: Floats
     columns: NDArray[np.float32]
     weight: Floats
 
@@ -41,16 +40,16 @@ class Windows:
         # A few wild values must not get the clusters to themselves.
         most = np.quantile(variance[variance > 0], 0.97) if variance.any() else 1
         weight = np.minimum(variance, most) / most
-        return cls(track, layout, layout.warps, columns.astype(np.float32), weight)
+        return cls(track, layout, columns.astype(np.float32), weight)
 
     def forms(self, centres: Floats) -> NDArray[np.float32]:
-        forms = warped(centres, self.warps) if self.layout.stretch else centres[:, None]
+        forms = warped(centres, self.layout.warps) if self.layout.stretch else centres[:, None]
         return normalised(forms).astype(np.float32)
 
     def scores(self, centres: Floats) -> NDArray[np.float32]:
         scores = self.forms(centres).reshape(-1, self.layout.points) @ self.columns
         return (
-            scores.reshape(len(centres), len(self.warps), -1).max(1)
+            scores.reshape(len(centres), len(self.layout.warps), -1).max(1)
             if self.layout.stretch
             else scores
         )
@@ -60,20 +59,25 @@ class Windows:
         scores = self.scores(centres)
         best = scores.max(0).astype(np.float64)
         motifs = self.layout.peaks(best, POOR_MATCH)
-        return motifs, scores[:, motifs].argmax(0), best[motifs]
+        return motifs, scores.take(motifs, 1).argmax(0), best[motifs]
 
-    def mean(self, centre: Floats, members: Ints, weight: Floats) -> Floats:
-        """The members' weighted mean, once each is stretched back onto their centre."""
-        columns = self.columns[:, members]
+    def sums(self, centres: Floats, motifs: Ints, members: Flags, weight: Floats) -> Floats:
+        """Each centre's weighted members, once they are stretched back onto it."""
         if not self.layout.stretch:
-            return columns @ weight
-        warps = self.warps[(self.forms(centre[None])[0] @ columns).argmax(0)]
+            return (members * weight) @ self.columns.take(motifs, 1).T
+        pairs = zip(centres, members, strict=True)
+        return np.array(
+            [weight[own] @ self._straightened(each, motifs[own]) for each, own in pairs]
+        )
+
+    def _straightened(self, centre: Floats, members: Ints) -> Floats:
+        columns = self.columns[:, members]
+        warps = self.layout.warps[(self.forms(centre[None])[0] @ columns).argmax(0)]
         [forms] = warped(centre[None], warps)
         size = forms.std(1, keepdims=True) * np.sqrt(len(centre))
         levelled = columns.T * size + forms.mean(1, keepdims=True)
         steps = np.arange(len(centre))
-        straight = [np.interp(steps, *each) for each in zip(warps, levelled, strict=True)]
-        return np.asarray(weight @ straight)
+        return np.array([np.interp(steps, *each) for each in zip(warps, levelled, strict=True)])
 
 
 def sample(track: Track, points: int) -> Track:
@@ -156,14 +160,11 @@ def _k_means(
         motifs, nearest, match = windows.assigned(centres)
         weight = windows.weight[motifs] * match
         largest = np.argsort(-np.bincount(nearest, weight), kind="stable")
-        means = [
-            windows.mean(centres[index], motifs[members], weight[members])
-            for index in largest
-            if (members := nearest == index).sum() >= _FEWEST_MEMBERS
-        ]
-        if not means:
+        largest = largest[np.bincount(nearest)[largest] >= _FEWEST_MEMBERS]
+        if not len(largest):
             return 0.0, centres[:0]
-        centres = normalised(means @ smoothing)
+        sums = windows.sums(centres[largest], motifs, nearest == largest[:, None], weight)
+        centres = normalised(sums @ smoothing)
         before, explained = explained, float(weight @ match)
         if abs(explained - before) <= _SETTLED * explained:
             break

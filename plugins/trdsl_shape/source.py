@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Floats, Ints
+from trdsl.arrays import Ints
 from trdsl_shape.options import MOST_STRETCH
 from trdsl_shape.tracks import Layout, Track
 
@@ -48,7 +48,7 @@ def shape(
             f"shape() has no window to match: no {layout.points} steps in a row have a sample; "
             "the series is shorter than the curve, or step= is shorter than its gaps"
         )
-    return _records(series, track, layout, layout.scores(track, [curve, *rivals]), step, match)
+    return _records(series, track, layout, [curve, *rivals], step, match)
 
 
 def frontier(
@@ -66,12 +66,11 @@ def frontier(
     layout = _layout(curve, step, match, frames, stretch, rivals)
     complete = series.take(series.start < (known // step * step)[series.entity])
     track = Track.of(complete, step, data.first)
-    scores = layout.scores(track, [curve, *rivals])
     never = data.extent[0] // step - 2 * layout.points
     certain = np.maximum(known // step, never) - (layout.points + layout.radius - 1)
 
     # Earlier samples can go where that frees no beaten window: at a peak, or after a lull.
-    best = scores.max(0)
+    best = layout.scores(track, [curve, *rivals]).max(0)
     good = track.take(np.flatnonzero(best >= match))
     ago = certain[good.entity] - good.slot
     resume = certain.copy()
@@ -79,18 +78,23 @@ def frontier(
     peaks = track.take(layout.peaks(best, match))
     passed = peaks.slot <= certain[peaks.entity]
     np.maximum.at(resume, peaks.entity[passed], peaks.slot[passed])
-    found = _records(series, track, layout, scores, step, match)
+    found = _records(series, track, layout, [curve, *rivals], step, match)
     shown = found.start + (layout.points + layout.radius) * step
     return trdsl.Progress(found, certain * step, np.minimum(resume, certain) * step, certain=shown)
 
 
 def _records(
-    series: trdsl.Records, track: Track, layout: Layout, scores: Floats, step: int, match: float
+    series: trdsl.Records,
+    track: Track,
+    layout: Layout,
+    curves: list[Curve],
+    step: int,
+    match: float,
 ) -> trdsl.Records:
-    found = layout.matches(scores, match)
+    [(found, score)] = layout.matches(track, curves, [range(len(curves))], match)
     start = track.slot[found] * step
     end = start + layout.points * step
-    return trdsl.Records(series.entity_count, track.entity[found], start, end, scores[0, found])
+    return trdsl.Records(series.entity_count, track.entity[found], start, end, score)
 
 
 def _layout(

@@ -1,5 +1,7 @@
 """A series as the mean of each step, and the windows of it that look like a curve."""
 
+import functools
+from collections.abc import Sequence
 from functools import cached_property
 
 import attrs
@@ -8,10 +10,19 @@ from numpy.typing import ArrayLike
 
 import trdsl
 from trdsl.arrays import Floats, Ids, Ints
-from trdsl_shape.kernels import DIGITS, FLAT, NO_SCORE, average_steps, correlate, find_peaks
+from trdsl_shape.kernels import (
+    DIGITS,
+    FLAT,
+    NO_SCORE,
+    average_steps,
+    correlate,
+    find_peaks,
+    normalise,
+)
 
 _MOVES = 17
 _FRAMES_AT_ONCE = 1024
+_STEPS_AT_ONCE = 1 << 17
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -50,7 +61,7 @@ class Track:
         return int(np.maximum(self.runs - points + 1, 0).sum())
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Layout:
     """Windows of so many steps: at every step, or with a `phase`, back to back from that slot.
 
@@ -70,7 +81,7 @@ class Layout:
     def stride(self) -> int:
         return 1 if self.phase is None else self.points
 
-    @property
+    @cached_property
     def warps(self) -> Floats:
         """For each way to stretch a curve, the place on it that each step shows."""
         steps, knots = np.arange(self.points), np.array([0, 0.25, 0.75, 1]) * (self.points - 1)
@@ -117,10 +128,26 @@ class Layout:
         found = np.empty(len(best) // (self.radius + 1) + 1, np.int64)
         return found[: find_peaks(best, least, self.radius, found)]
 
-    def matches(self, scores: Floats, least: float) -> Ints:
-        """The peaks at which the first curve is the best of all."""
-        peaks = self.peaks(best := scores.max(0), least)
-        return np.extract(scores[0, peaks] == best[peaks], peaks)
+    def matches(
+        self, track: Track, curves: ArrayLike, contests: Sequence[Sequence[int]], least: float
+    ) -> list[tuple[Ints, Floats]]:
+        """For each contest of some curves, the peaks that its first wins, and their scores."""
+        found: list[list[tuple[Ints, Floats]]] = [[] for _ in contests]
+        for low in range(0, len(track) + 1, _STEPS_AT_ONCE):
+            begin, high = max(low - self.radius, 0), low + _STEPS_AT_ONCE
+            scores = self.scores(track.take(slice(begin, high + self.radius + self.points)), curves)
+            leading = {}
+            for rows in set(map(frozenset, contests)):
+                best = functools.reduce(np.maximum, (scores[row] for row in rows))
+                peaks = self.peaks(best, least)
+                peaks = peaks[slice(*peaks.searchsorted([low - begin, high - begin]))]
+                leading[rows] = peaks, best[peaks]
+            for contest, parts in zip(contests, found, strict=True):
+                peaks, best = leading[frozenset(contest)]
+                won = scores[contest[0], peaks] == best
+                parts.append((peaks[won] + begin, best[won]))
+        by_contest = (zip(*parts, strict=True) for parts in found)
+        return [(np.concatenate(places), np.concatenate(best)) for places, best in by_contest]
 
 
 def warped(curves: Floats, warps: Floats) -> Floats:
@@ -130,8 +157,6 @@ def warped(curves: Floats, warps: Floats) -> Floats:
 
 def normalised(curves: ArrayLike) -> Floats:
     """Rows with a mean of 0 and a length of 1, so that products are correlations."""
-    rows = np.asarray(curves, np.float64)
-    rows = rows / np.abs(rows).max(-1, keepdims=True).clip(1e-300)
-    rows -= rows.mean(-1, keepdims=True)
-    unit: Floats = rows / np.linalg.norm(rows, axis=-1, keepdims=True).clip(1e-300)
-    return unit
+    rows = np.array(curves, np.float64, order="C")
+    normalise(rows.ravel(), rows.shape[-1])
+    return rows

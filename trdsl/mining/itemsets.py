@@ -11,39 +11,28 @@ from typing import NamedTuple
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from trdsl.arrays import Flags, Floats, Ints, MutableInts
-from trdsl.jit import helper, kernel
+from trdsl.arrays import Floats, Ints
+from trdsl.mining.bitsets import Bits, as_words, count, grow, packed, unpacked
 from trdsl.mining.limit import Limit
 from trdsl.mining.search import Search
 
-# The last axis holds 64 transactions a word, the first in the lowest bit.
-Bits = NDArray[np.uint64]
+__all__ = [
+    "MOST_FOUND",
+    "Association",
+    "Associations",
+    "Bits",
+    "ItemsetSearch",
+    "count",
+    "packed",
+    "room_for",
+    "unpacked",
+]
 
 MOST_FOUND = 2_000_000
 _CHUNKS = 256
 _WORTH_A_CHUNK = 2_000_000
 _COUNTS = 3
-
-
-def packed(flags: Flags) -> Bits:
-    octets = np.zeros(-(-len(flags) // 64) * 8, np.uint8)
-    octets[: -(-len(flags) // 8)] = np.packbits(flags, bitorder="little")
-    return octets.view("<u8")
-
-
-def unpacked(bits: Bits) -> Flags:
-    return np.unpackbits(bits.view(np.uint8), bitorder="little").view(bool)
-
-
-def count(bits: Bits) -> int:
-    return int(np.bitwise_count(bits).sum())
-
-
-def as_words(bits: Bits) -> Ints:
-    """Bitsets as a kernel takes them."""
-    return bits.view(np.int64).ravel()
 
 
 class Association(NamedTuple):
@@ -125,7 +114,7 @@ class ItemsetSearch:
         least = max(self.least_bodies, least_hits), least_hits, self.confidence, self.least_evidence
 
         def from_roots(roots: tuple[int, int]) -> list[Associations]:
-            rows, evidence = _grow(*items, *sizes, *least, *roots, room.left)
+            rows, evidence = grow(*items, *sizes, *least, *roots, room.left)
             found = Associations(rows.reshape(-1, width), evidence, self.body_items)
             # Where only the best are kept, the others take room only for now.
             (room_for(MOST_FOUND) if self.for_each_head else room).spend(len(found))
@@ -151,138 +140,3 @@ def room_for(rules: int) -> Limit:
         f"more than {rules:,} rules meet the thresholds; "
         "raise --min-support or --min-confidence, or name a --target",
     )
-
-
-@helper
-def _ones(word: int) -> int:
-    """The compiler knows this pattern, and makes it one instruction."""
-    x = np.uint64(word)
-    x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    pairs = np.uint64(0x3333333333333333)
-    x = (x & pairs) + ((x >> np.uint64(2)) & pairs)
-    x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int64((x * np.uint64(0x0101010101010101)) >> np.uint64(56))  # type: ignore[return-value]
-
-
-@helper
-def _in_both(one: Ints, other: Ints) -> int:
-    total = 0
-    for word in range(len(one)):
-        total += _ones(one[word] & other[word])
-    return total
-
-
-@helper
-def _in_all(bits: Ints, among: Ints, items: Ints, skip: int, joint: MutableInts) -> int:
-    """How many transactions hold the items, without the one at `skip`."""
-    joint[:] = -1
-    for place in range(len(items)):
-        if place != skip:
-            row = bits[items[place] * len(joint) :]
-            for word in range(len(joint)):
-                joint[word] &= row[word]
-    return _in_both(joint, among)
-
-
-@helper
-def _evidence(hits: int, bodies: int, heads: int, total: int) -> float:
-    ratio = 0.0
-    for seen, row, column in (
-        (hits, bodies, heads),
-        (bodies - hits, bodies, total - heads),
-        (heads - hits, total - bodies, heads),
-        (total - bodies - heads + hits, total - bodies, total - heads),
-    ):
-        if seen:
-            ratio += seen * math.log(seen * total / (row * column))
-    return ratio if hits * total > bodies * heads else -ratio
-
-
-@kernel
-def _grow(
-    bits: Ints,
-    among: Ints,
-    singles: Ints,
-    kinds: Ints,
-    first_head: int,
-    body_items: int,
-    head_items: int,
-    chained: bool,
-    least_bodies: int,
-    least_hits: int,
-    confidence: float,
-    least_evidence: float,
-    first_root: int,
-    end_root: int,
-    room: int,
-) -> tuple[Ints, Floats]:
-    """The rules whose first item is one of the roots. It stops once they overflow the room."""
-    items, deepest = len(singles), body_items + head_items
-    words, total = len(among), _in_both(among, among)
-    # For each depth: the next item to try, the transactions so far, and each item's count in them.
-    path, upcoming = np.empty(deepest, np.int64), np.empty(deepest, np.int64)
-    holding, joint = np.empty((deepest, words), np.int64), np.empty(words, np.int64)
-    counts, body_counts = np.empty((deepest, items), np.int64), np.zeros(deepest, np.int64)
-    for item in range(items):
-        counts[0, item] = singles[item]
-    holding[0, :], upcoming[0] = -1, first_root
-    rows, scores = [0][:0], [0.0][:0]
-    depth = size = bodies = needed = 0
-    while depth >= 0 and len(scores) <= room:
-        item = upcoming[depth]
-        if item >= (items if depth else end_root):
-            depth -= 1
-            if depth >= 0 and depth < size:
-                size, bodies = depth, body_counts[depth]
-                needed = max(least_hits, math.ceil(confidence * bodies - 1e-7))
-            continue
-        upcoming[depth] += 1
-        path[depth], hits = item, counts[depth, item]
-        if item < first_head:
-            if hits < least_bodies or (chained and kinds[item] != depth):
-                continue
-            size = depth + 1
-        elif hits < needed:
-            continue
-        else:
-            heads = singles[item]
-            if depth > size:
-                heads = _in_all(bits, among, path[size : depth + 1], -1, joint)
-            # Chi-squared bounds the evidence from above, and needs no logarithm.
-            excess = float(hits * total - bodies * heads)
-            spread = float(bodies * heads) * (total - bodies) * (total - heads)
-            wanted = not least_evidence or excess * abs(excess) * total > least_evidence * spread
-            score = _evidence(hits, bodies, heads, total) if wanted else 0.0
-            wanted = wanted and (not least_evidence or score >= least_evidence)
-            for skip in range(size if least_evidence and size > 1 else 0):
-                if wanted and (not chained or skip == size - 1):
-                    wider = _in_all(bits, among, path[:size], skip, joint)
-                    wider_hits = _in_all(bits, among, path[: depth + 1], skip, joint)
-                    doubtful = wider_hits < confidence * wider
-                    wanted = doubtful or score > _evidence(wider_hits, wider, heads, total)
-            if wanted:
-                scores.append(score)
-                for number in (hits, bodies, heads):
-                    rows.append(number)
-                for place in range(body_items):
-                    rows.append(path[place] if place < size else -1)
-                for place in range(size, size + head_items):
-                    rows.append(path[place] - first_head if place <= depth else -1)
-            if depth + 1 - size == head_items:
-                continue
-        before, own, held, bodies_here = holding[depth], bits[item * words :], holding[depth + 1], 0
-        for word in range(words):
-            held[word] = before[word] & own[word]
-            bodies_here += _ones(held[word] & among[word])
-        if item < first_head:
-            bodies = body_counts[size] = bodies_here
-            needed = max(least_hits, math.ceil(confidence * bodies - 1e-7))
-        upcoming[depth + 1] = item + 1 if size < body_items else max(item + 1, first_head)
-        for other in range(upcoming[depth + 1], items):
-            bound = 0 if kinds[other] == kinds[item] else counts[depth, other]
-            due = other >= first_head or not chained or kinds[other] == depth + 1
-            if due and bound >= least_hits:
-                bound = _in_both(held, bits[other * words :])
-            counts[depth + 1, other] = bound
-        depth += 1
-    return np.array(rows), np.array(scores)

@@ -1,5 +1,6 @@
 """From associations between samples to rules: the tests that they must pass, and their text."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -11,14 +12,12 @@ import numpy as np
 from trdsl.language import ast
 from trdsl.language.parser import parse
 from trdsl.language.rules import Rule
+from trdsl.mining.bitsets import Bits, cells, unpacked
 from trdsl.mining.itemsets import (
     MOST_FOUND,
     Association,
     Associations,
-    Bits,
-    count,
     room_for,
-    unpacked,
 )
 from trdsl.mining.notes import p_note
 from trdsl.mining.run import MOST_RULES
@@ -58,6 +57,8 @@ class Leads:
     def __init__(self, samples: Samples, search: Search) -> None:
         self._samples, self._search = samples, search
         self._explained: dict[Hashable, Bits] = {}
+        # Where no kept rule speaks of a subject at some steps.
+        self._silent: dict[tuple[Hashable, range], Bits] = {}
         self._parsed: dict[str, ast.Condition] = {}
 
     def rule(
@@ -79,9 +80,10 @@ class Leads:
         times = np.flatnonzero(unpacked(lead.head[:_ENOUGH_FOR_A_PERIOD]))
         if not (cycle := period(times, ())):
             return False
-        sides = np.stack([lead.head, lead.among])
-        away = np.stack([self._samples.later(sides, n * cycle) for n in _CYCLES], axis=1)
-        here, elsewhere = (_rate(head, among & lead.body) for head, among in (sides, away))
+        later = self._samples.later
+        away = [(later(lead.head, n * cycle), later(lead.among, n * cycle)) for n in _CYCLES]
+        here = _rate(*cells(lead.body, lead.head, lead.among)[:2])
+        elsewhere = _rate(*np.sum([cells(lead.body, *each)[:2] for each in away], 0).tolist())
         return bool(elsewhere.size) and evidence(here, elsewhere) < evidence_needed(lead.tried)
 
     def tested(self, lead: Lead, rule: Rule) -> Rule | None:
@@ -96,6 +98,7 @@ class Leads:
     def keep(self, lead: Lead) -> None:
         foretold = self._samples.later(lead.body, -lead.about[-1])
         self._explained[lead.subject] = foretold | self._explained.get(lead.subject, np.uint64(0))
+        self._silent.clear()
 
     def _condition(self, text: str) -> ast.Condition:
         if text not in self._parsed:
@@ -105,28 +108,28 @@ class Leads:
     def _unexplained(self, lead: Lead) -> bool:
         if (explained := self._explained.get(lead.subject)) is None:
             return True
-        rest = lead.among.copy()
-        for steps in lead.about:
-            rest &= ~self._samples.later(explained, steps)
+        if (rest := self._silent.get(key := (lead.subject, lead.about))) is None:
+            later = (self._samples.later(explained, steps) for steps in lead.about)
+            rest = self._silent[key] = ~functools.reduce(np.bitwise_or, later)
         whole = contrast(lead.body, lead.head, lead.among)
         needed = max(evidence_needed(lead.tried), _LEAST_LEFT * whole)
-        return contrast(lead.body, lead.head, rest) >= needed
+        return contrast(lead.body, lead.head, rest & lead.among) >= needed
 
     def _earns(self, lead: Lead, wider: Bits) -> bool:
         among, needed = wider & lead.among, evidence_needed(lead.rivals)
         if (gain := contrast(lead.body, lead.head, among)) < needed:
             return False
-        return gain / clumping(unpacked(lead.head)[unpacked(among)]) >= needed
+        return gain / clumping(unpacked(lead.head).compress(unpacked(among))) >= needed
 
 
 def contrast(body: Bits, head: Bits, among: Bits) -> float:
     """The evidence that, among some places, the head is likelier with the body than without."""
-    return evidence(_rate(head, among & body), _rate(head, among & ~body))
+    hits, bodies, heads, total = cells(body, head, among)
+    return evidence(_rate(hits, bodies), _rate(heads - hits, total - bodies))
 
 
-def _rate(head: Bits, among: Bits) -> Rate:
-    size = count(among)
-    return Rate(count(head & among) / max(size, 1), size)
+def _rate(hits: int, size: int) -> Rate:
+    return Rate(hits / max(size, 1), size)
 
 
 def best_first(

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from trdsl.arrays import Floats, Ids, Ints, MutableFloats, MutableInts
+from trdsl.arrays import Floats, Ids, Ints, MutableFloats
 from trdsl.data.records import Records
 from trdsl.errors import TrdslError, notices
 from trdsl.host.mining_options import flag
@@ -14,7 +14,7 @@ from trdsl.jit import kernel
 from trdsl.language import ast
 from trdsl.language.rules import Preamble, Unit
 from trdsl.language.spelling import quote
-from trdsl.mining.itemsets import Bits, as_words, packed
+from trdsl.mining.bitsets import Bits, packed, shifted
 from trdsl.mining.rounding import roundest_number
 from trdsl.mining.search import Search
 from trdsl.parallel import in_threads
@@ -82,9 +82,7 @@ class Samples:
 
     def later(self, bits: Bits, steps: int) -> Bits:
         """The same for bitsets of places."""
-        later = np.empty(bits.shape, np.uint64)
-        _shift_bits(as_words(bits), as_words(self._stays_within(steps)), steps, as_words(later))
-        return later
+        return shifted(bits, steps, self._stays_within(steps))
 
     def steps(self, option: str, amount: ast.Amount) -> int:
         """An option's length of time in whole steps. On dated data, a bare number counts steps."""
@@ -216,18 +214,6 @@ def _shift_values(values: Floats, lengths: Ints, steps: int, later: MutableFloat
         for i in range(length):
             later[begin + i] = values[begin + i + steps] if 0 <= i + steps < length else np.nan
         begin += length
-
-
-@kernel
-def _shift_bits(bits: Ints, within: Ints, steps: int, later: MutableInts) -> None:
-    """Rows lie end to end, and `within` clears what a row takes from its neighbours."""
-    skip, up, down = steps // 64, np.uint64(63 - steps % 64), np.uint64(steps % 64)
-    for begin in range(0, len(bits), len(within)):
-        for word in range(len(within)):
-            at = begin + word + skip
-            low = np.uint64(bits[at] if 0 <= at < len(bits) else 0)
-            high = np.uint64(bits[at + 1] if 0 <= at + 1 < len(bits) else 0)
-            later[begin + word] = np.int64(low >> down | high << up << np.uint64(1)) & within[word]
 
 
 def _scattered() -> TrdslError:
