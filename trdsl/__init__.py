@@ -11,9 +11,7 @@ if TYPE_CHECKING:
     from trdsl.data.dataset import Dataset as Dataset
     from trdsl.data.loading import load as load
     from trdsl.data.records import Records as Records
-    from trdsl.engine.activations import activations as activations
     from trdsl.engine.evaluator import Evaluator as Evaluator
-    from trdsl.engine.evaluator import evaluate as evaluate
     from trdsl.engine.monitor.alerts import Alert as Alert
     from trdsl.engine.monitor.monitor import Monitor as Monitor
     from trdsl.engine.results import Result as Result
@@ -51,6 +49,9 @@ if TYPE_CHECKING:
     from trdsl.mining.run import mine as mine
     from trdsl.mining.search import Search as Search
     from trdsl.mining.streaming import StreamMiner as StreamMiner
+    from trdsl.parts.evaluating import activations as activations
+    from trdsl.parts.evaluating import evaluate as evaluate
+    from trdsl.parts.scan import scan as scan
     from trdsl.predict.backtesting import backtest as backtest
     from trdsl.predict.classify import classify as classify
     from trdsl.predict.comparing import compare as compare
@@ -92,13 +93,13 @@ _HOMES = {
     "Takes": "trdsl.host.source",
     "Traits": "trdsl.host.miner",
     "TrdslError": "trdsl.errors",
-    "activations": "trdsl.engine.activations",
+    "activations": "trdsl.parts.evaluating",
     "backtest": "trdsl.predict.backtesting",
     "check_rules": "trdsl.check.runner",
     "classify": "trdsl.predict.classify",
     "compare": "trdsl.predict.comparing",
     "compare_by": "trdsl.predict.comparing",
-    "evaluate": "trdsl.engine.evaluator",
+    "evaluate": "trdsl.parts.evaluating",
     "explain": "trdsl.audit.explanation",
     "forecast": "trdsl.predict.forecasting",
     "format_rules": "trdsl.language.formatter",
@@ -112,6 +113,7 @@ _HOMES = {
     "parse": "trdsl.language.parser",
     "plan": "trdsl.predict.planning",
     "quote": "trdsl.language.spelling",
+    "scan": "trdsl.parts.scan",
     "verify": "trdsl.audit.outcomes",
     "without_implied": "trdsl.mining.implied",
     "write_report": "trdsl.report.page",

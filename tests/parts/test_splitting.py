@@ -6,7 +6,7 @@ import pytest
 from tests.strategies import load_rows, random_rows
 from trdsl.parts.part import Margin
 from trdsl.parts.splitting import split
-from trdsl.parts.store import Store
+from trdsl.parts.store import Needed, Store
 
 
 def listed(data, name, low=-1e9, high=1e9):
@@ -23,7 +23,9 @@ def listed(data, name, low=-1e9, high=1e9):
 def test_each_record_is_owned_once_and_seen_through_the_margins(seed, size):
     data = load_rows(random_rows(Random(seed), 200))
     margins = dict.fromkeys("AIE", Margin(2, 3))
-    parts = pickle.loads(pickle.dumps(split(Store.of(data, margins), margins, size)))
+    parts = pickle.loads(
+        pickle.dumps(split(Store.of(data, Needed(frozenset(margins))), margins, size))
+    )
     loaded = [(part.load(), *part.owned) for part in parts]
     assert len(parts) > 1 or size == 90
     for name in margins:

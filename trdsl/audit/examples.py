@@ -42,6 +42,8 @@ class Example:
     anchor: str
     verdict: str
     steps: tuple[Step, ...]
+    # The anchor's start, in the ticks that the rule is evaluated on.
+    tick: int
 
     @property
     def place(self) -> str:
@@ -63,6 +65,7 @@ def examples(rule: Rule, evaluator: Evaluator, verdict: int, count: int) -> list
             data.clock.format(anchors.start[place]),
             VERDICTS[verdict],
             tuple(_steps(rule, verdicts, verdicts.frame(np.array([place])))),
+            int(anchors.start[place]),
         )
         for place in index[np.argsort(anchors.start[index], kind="stable")[:count]]
     ]

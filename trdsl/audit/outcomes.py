@@ -1,17 +1,21 @@
 """Whether data keeps each rule."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
 
 import attrs
 
-from trdsl.audit.examples import Example, examples
+from trdsl.audit.examples import Example
+from trdsl.audit.misses import first_misses
 from trdsl.data.dataset import Dataset
 from trdsl.engine.evaluator import Evaluator
-from trdsl.engine.logic import FALSE
-from trdsl.engine.results import Result, percentage
-from trdsl.language.parser import Rules
+from trdsl.engine.results import Result, Results, percentage
+from trdsl.language.parser import Rules, as_rules
+from trdsl.language.rules import Rule
+from trdsl.parts.choice import evaluator_for
+from trdsl.parts.evaluator import PartEvaluator
+from trdsl.parts.scan import Scan
 
 Status = Literal["passed", "failed", "untested"]
 
@@ -28,15 +32,30 @@ class Outcome:
     misses: tuple[Example, ...] = ()
 
 
-def verify(rules: Rules, data: Dataset | Evaluator, *, show: int = 3) -> list[Outcome]:
+def verify(
+    rules: Rules, data: Dataset | Scan | Evaluator, *, show: int = 3, client: Any = None
+) -> list[Outcome]:
     """What `trdsl test` finds for each rule, with up to `show` misses."""
-    evaluator = data if isinstance(data, Evaluator) else Evaluator(data)
-    outcomes = []
-    for result in evaluator.evaluate(rules):
-        status, message = _judge(result)
-        failed = status == "failed"
-        misses = examples(result.rule, evaluator, FALSE, show) if failed else ()
-        outcomes.append(Outcome(result, status, message, tuple(misses)))
+    rules = as_rules(rules)
+    if isinstance(data, Evaluator) and client is None:
+        return outcomes_of(rules, data, show)
+    data = data.data if isinstance(data, Evaluator) else data
+    with evaluator_for(rules, data, None, None, client) as evaluator:
+        outcomes = outcomes_of(rules, evaluator, show)
+        if isinstance(evaluator, Evaluator):
+            return outcomes
+        results = Results(tuple(outcome.result for outcome in outcomes)).detached()
+    return [attrs.evolve(o, result=result) for o, result in zip(outcomes, results, strict=True)]
+
+
+def outcomes_of(
+    rules: Sequence[Rule], evaluator: Evaluator | PartEvaluator, show: int
+) -> list[Outcome]:
+    outcomes = [Outcome(result, *_judge(result)) for result in evaluator.evaluate(rules)]
+    failed = [place for place, outcome in enumerate(outcomes) if outcome.status == "failed"]
+    found = first_misses([rules[place] for place in failed], evaluator, show)
+    for place, misses in zip(failed, found, strict=True):
+        outcomes[place] = attrs.evolve(outcomes[place], misses=tuple(misses))
     return outcomes
 
 

@@ -51,7 +51,7 @@ def print_unmeasured(rules: Sequence[Rule], form: str) -> None:
         print_table(["rule"], ([str(rule)] for rule in rules))
 
 
-def print_activations(listings: Sequence[tuple[Rule, "Evidence"]], form: str) -> None:
+def print_activations(listings: Iterable[tuple[Rule, Iterable["Evidence"]]], form: str) -> None:
     if form == "json":
         print_json(_activation_rows(listings))
     elif form == "csv":
@@ -61,7 +61,9 @@ def print_activations(listings: Sequence[tuple[Rule, "Evidence"]], form: str) ->
         for place, (rule, found) in enumerate(listings):
             print("\n" * bool(place) + str(rule.without_notes()))
             cells = (
-                [r["entity"], r["anchor"], r["verdict"], show_matched(r)] for r in found.rows()
+                [r["entity"], r["anchor"], r["verdict"], show_matched(r)]
+                for part in found
+                for r in part.rows()
             )
             print_table(_ACTIVATION_FIELDS[2:], cells)
 
@@ -74,10 +76,12 @@ def show_matched(row: dict[str, Any]) -> str:
     )
 
 
-def _activation_rows(listings: Iterable[tuple[Rule, "Evidence"]]) -> Iterator[dict[str, Any]]:
+def _activation_rows(
+    listings: Iterable[tuple[Rule, Iterable["Evidence"]]],
+) -> Iterator[dict[str, Any]]:
     for rule, found in listings:
         about = {"name": rule.label, "rule": str(rule)}
-        yield from (about | row for row in found.rows())
+        yield from (about | row for part in found for row in part.rows())
 
 
 def _cells(result: "Result") -> list[str]:

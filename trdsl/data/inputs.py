@@ -76,8 +76,10 @@ class Given:
 def gather(sources: Iterable[Any], cleanup: ExitStack) -> list[Given]:
     """Paths and tables, however they are nested in lists."""
     given = []
-    for place, source in enumerate(_flat(sources), 1):
-        if isinstance(source, str | os.PathLike):
+    for place, source in enumerate(flat(sources), 1):
+        if isinstance(source, Given):
+            given.append(source)
+        elif isinstance(source, str | os.PathLike):
             name = os.fspath(source)
             with explained(name):
                 path = _seekable(name, cleanup)
@@ -120,10 +122,10 @@ def explained(name: str) -> Iterator[None]:
         raise TrdslError(f"{name}: cannot read it; it may be damaged: {reason}") from error
 
 
-def _flat(sources: Iterable[Any]) -> Iterator[Any]:
+def flat(sources: Iterable[Any]) -> Iterator[Any]:
     for source in sources:
         if isinstance(source, list | tuple | Iterator) and not hasattr(source, "read"):
-            yield from _flat(source)
+            yield from flat(source)
         else:
             yield source
 

@@ -5,34 +5,20 @@ import polars as pl
 
 from trdsl.arrays import Ints
 from trdsl.data.clock import Clock
-from trdsl.data.dataset import Dataset
 from trdsl.data.rescale import StepClock
-from trdsl.engine.evaluator import Evaluator
-from trdsl.engine.evidence import VERDICTS, Evidence, evidence
-from trdsl.language.parser import Rules, as_rules
+from trdsl.engine.evidence import VERDICTS, Evidence
 from trdsl.language.rules import Rule
 
 
-def activations(
-    rules: Rules, data: Dataset, *, jobs: int | None = None, budget: int | None = None
-) -> pl.DataFrame:
-    """One row for each activation: `name`, `rule`, `entity`, `anchor`, `verdict` and `matched`."""
-    evaluator = Evaluator(data, jobs, budget)
-    tables = [_table(rule, evidence(evaluator.verdicts(rule)), data) for rule in as_rules(rules)]
-    return pl.concat(tables, how="vertical_relaxed") if tables else pl.DataFrame()
-
-
-def _table(rule: Rule, found: Evidence, data: Dataset) -> pl.DataFrame:
-    anchor = as_times(found.anchor, found.clock, data.clock)
+def activation_table(rule: Rule, found: Evidence, own: Clock) -> pl.DataFrame:
+    anchor = as_times(found.anchor, found.clock, own)
     fields = {"source": pl.String(), "variable": pl.String(), "time": anchor.dtype}
     matches = [
         pl.when(pl.Series(match.present)).then(
             pl.struct(
                 source=pl.lit(match.source),
                 variable=pl.lit(match.variable, pl.String),
-                time=as_times(
-                    np.where(match.present, match.start, found.anchor), found.clock, data.clock
-                ),
+                time=as_times(np.where(match.present, match.start, found.anchor), found.clock, own),
             )
         )
         for match in found.matched

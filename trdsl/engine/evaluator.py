@@ -28,13 +28,6 @@ _BATCH_RULES = 256
 _BATCH_FLAGS = 128_000_000
 
 
-def evaluate(
-    rules: Rules, data: Dataset, *, jobs: int | None = None, budget: int | None = None
-) -> Results:
-    """Measure rules, given as objects, as text, or as the `Path` of a file."""
-    return Evaluator(data, jobs=jobs, budget=budget).evaluate(rules)
-
-
 @attrs.frozen(eq=False)
 class _Setting:
     """What rules with one unit and one fineness of ticks have in common."""

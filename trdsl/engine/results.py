@@ -1,5 +1,6 @@
 """A rule's measures on some data."""
 
+import copy
 import json
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -113,6 +114,10 @@ class Results(Sequence[Result]):
         from trdsl.report.notebook import results_html
 
         return results_html(self)
+
+    def detached(self) -> "Results":
+        """With the base rates computed, so that the data may go."""
+        return Results(tuple(map(copy.copy, self)))
 
     def to_polars(self) -> "pl.DataFrame":
         import polars as pl

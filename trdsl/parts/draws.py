@@ -82,16 +82,9 @@ class _Cells:
 def _frame(table: pl.DataFrame, parts: Parts, data: Dataset, cells: _Cells) -> Frame:
     entity, bound = table["entity"].to_numpy(), {}
     for variable, names in _read(parts, data).items():
-        columns = {
-            name: _column(
-                *table[f"{variable} number {name}", f"{variable} text {name}"], data.columns[name]
-            )
-            for name in names
-        }
-        arrays = (table[f"{variable} {field}"].to_numpy() for field in ("start", "end", "value"))
-        bound[variable] = Records(
-            len(data.entities), entity, *arrays, cells.add(columns, len(table))
-        )
+        rows = cells.add({n: _column(table, variable, n, data) for n in names}, len(table))
+        start, end, value = (table[f"{variable} {f}"].to_numpy() for f in ("start", "end", "value"))
+        bound[variable] = Records(len(data.entities), entity, start, end, value, rows)
     frame = Frame.of(parts.variable, bound.pop(parts.variable), slice(0, len(table)))
     for variable, records in bound.items():
         frame = frame.binding(variable, records, np.arange(len(table)))
@@ -118,9 +111,8 @@ def _cells(column: Column, rows: Ints) -> tuple[Any, pl.Series]:
     return numbers, pl.Series([*column.labels, None], dtype=pl.String).gather(codes)
 
 
-def _column(numbers: pl.Series, texts: pl.Series, kind: Column) -> Column:
-    floats = None if kind.numbers is None else numbers.to_numpy()
-    if kind.codes is None:
-        return Column(floats)
-    labels = Labels()
-    return Column(floats, labels.encode(texts), tuple(labels.texts()))
+def _column(table: pl.DataFrame, variable: str, name: str, data: Dataset) -> Column:
+    kind, labels = data.columns[name], Labels()
+    numbers = None if kind.numbers is None else table[f"{variable} number {name}"].to_numpy()
+    codes = None if kind.codes is None else labels.encode(table[f"{variable} text {name}"])
+    return Column(numbers, codes, tuple(labels.texts()))

@@ -1,8 +1,8 @@
 """Evaluating rules part by part, with the answers that all the data at once would give."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
+from trdsl.engine.evaluator import Evaluator
 from trdsl.engine.evidence import Evidence, evidence
 from trdsl.engine.results import Results
 from trdsl.language.rules import Rule, Unit
@@ -11,16 +11,14 @@ from trdsl.parts.run import Run
 from trdsl.parts.store import Store
 from trdsl.parts.workers import Workers
 
-R = TypeVar("R")
-
 
 class PartEvaluator:
-    """For some rules, and a store of the names and columns that they read."""
+    """For some rules, and a store of the names and columns that they read. `data` has no records."""
 
     def __init__(
-        self, rules: Sequence[Rule], store: Store, workers: Workers, size: int, budget: int | None
+        self, rules: Sequence[Rule], store: Store, workers: Workers, budget: int | None
     ) -> None:
-        self.clock = store.outline.empty.clock
+        self.data, size = store.outline.empty, workers.part_size(store.records)
         by_unit: dict[Unit | None, list[Rule]] = {}
         for rule in rules:
             by_unit.setdefault(rule.preamble.unit, []).append(rule)
@@ -34,11 +32,14 @@ class PartEvaluator:
     def evaluate(self, rules: Sequence[Rule]) -> Results:
         return Results(tuple(run.result(index) for run, index in map(self.place, rules)))
 
-    def evidence(self, rule: Rule) -> Iterator[Evidence]:
-        """Part by part, which is the order of entity and time."""
-        run, index = self.place(rule)
-        tasks = dict.fromkeys(range(len(run.parts)), index)
-        return run.map(lambda part, index: evidence(part.verdicts(part.job.rules[index])), tasks)
-
     def place(self, rule: Rule) -> tuple[Run, int]:
         return self._places[id(rule)]
+
+
+def evidence_of(rule: Rule, evaluator: Evaluator | PartEvaluator) -> Iterator[Evidence]:
+    """Part by part, which is the order of entity and time."""
+    if isinstance(evaluator, Evaluator):
+        return iter([evidence(evaluator.verdicts(rule))])
+    run, index = evaluator.place(rule)
+    tasks = dict.fromkeys(range(len(run.parts)), index)
+    return run.map(lambda part, index: evidence(part.verdicts(part.job.rules[index])), tasks)

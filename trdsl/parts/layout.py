@@ -11,7 +11,7 @@ from trdsl.engine.planner import Parts
 from trdsl.engine.timeline import Timeline
 from trdsl.host.installed import available
 from trdsl.language import ast
-from trdsl.language.rules import Rule, Unit
+from trdsl.language.rules import Rule
 from trdsl.parts.building import built
 from trdsl.parts.job import Job
 from trdsl.parts.part import Margin, Part
@@ -32,7 +32,7 @@ class Layout:
         # This also raises what is wrong with a rule, with all the data's names to suggest.
         checker = Evaluator(self._empty)
         fineness = math.lcm(*(checker.verdicts(rule).fineness for rule in rules))
-        self.job = Job(tuple(rules), counts_steps(self._unit), fineness, budget)
+        self.job = Job(tuple(rules), rules[0].preamble.in_steps, fineness, budget)
         reaches = self._reaches(store.outline)
         if not self.job.in_steps and fineness == 1:
             self.job = attrs.evolve(self.job, built=tuple(dict.fromkeys(self._buildable(reaches))))
@@ -95,7 +95,3 @@ class Layout:
         for source in (source for reach in reaches for source, _ in reach.reads):
             calls = [node for node in source.walk() if isinstance(node, ast.Call)]
             yield from (c for c in calls[::-1] if c.function not in ("any", "first") and streams(c))
-
-
-def counts_steps(unit: Unit | None) -> bool:
-    return unit is not None and unit.duration is None

@@ -80,8 +80,8 @@ class Total:
         entities = sum(c.entities for c in whole) + sum(any(every[p].hits for p in g) for g in cut)
         covered = targets = None
         if every[0].targets is not None:
-            covered = sum(c.covered or 0 for c in (*whole, *self._coverages))
-            targets = sum(c.targets or 0 for c in (*whole, *self._coverages))
+            covered = sum(c.covered or 0 for c in whole) + sum(c.covered for c in self._coverages)
+            targets = sum(c.targets or 0 for c in whole) + sum(c.targets for c in self._coverages)
         names = ("hits", "misses", "undecided", "skipped")
         hits, misses, undecided, skipped = (sum(getattr(c, name) for c in every) for name in names)
         return Counts(hits, misses, undecided, skipped, entities, covered, targets)

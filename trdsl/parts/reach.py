@@ -100,7 +100,7 @@ class Reach:
 
     def _edge(self, edge: ast.Edge) -> _Range:
         if math.isinf(offset := self._offset(edge)):
-            return _Range(offset, offset)
+            return _Range(float(offset), float(offset))
         source, (low, high) = self._bound[edge.variable]
         length = self._longest(source) if edge.end else 0
         # A window that is always empty leaves its variable anywhere.
@@ -137,13 +137,15 @@ def by_name(
     margins: dict[str, Margin] = {}
 
     def read(source: ast.Source, margin: Margin) -> None:
-        if isinstance(source, ast.Call):
-            if inner := {"any": margin, "first": NO_MARGIN}.get(source.function) or unbuilt(source):
-                for each in inputs(source, data):
-                    read(each, inner)
-                return
-        known = margins.get(key := key_of(source), margin)
-        margins[key] = Margin(*map(max, known, margin))
+        local = {"any": margin, "first": NO_MARGIN}
+        if isinstance(source, ast.Call) and (
+            inner := local.get(source.function) or unbuilt(source)
+        ):
+            for each in inputs(source, data):
+                read(each, inner)
+        else:
+            key = key_of(source)
+            margins[key] = Margin(*map(max, margins.get(key, margin), margin))
 
     for source, margin in reads:
         read(source, margin)

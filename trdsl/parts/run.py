@@ -38,7 +38,7 @@ class Run:
     def map(self, work: Callable[[Loaded, T], R], tasks: Mapping[int, T]) -> Iterator[R]:
         """`work` of each of those parts, loaded, and of what is given for it."""
         job = self.job
-        items = [(self.parts[place], given) for place, given in tasks.items()]
+        items = [(self.parts[place], tasks[place]) for place in sorted(tasks)]
         return self._workers.map(lambda item, limit: work(job.load(item[0], limit), item[1]), items)
 
     @cached_property
@@ -57,7 +57,7 @@ class Run:
     @cached_property
     def _odds(self) -> dict[int, Odds]:
         """Those of all the rules at once, since they may take further passes over the parts."""
-        exact, sampled = {}, {}
+        exact, sampled = dict[int, Total](), dict[int, Total]()
         for index, total in enumerate(self.totals):
             if kinds := {finding.is_exact for finding in total.findings if finding.activations}:
                 (exact if all(kinds) else sampled)[index] = total
@@ -69,7 +69,7 @@ class Run:
             for place in (place for group, _ in total.activated() for place in group):
                 if total.findings[place].grid != total.grid or not total.findings[place].is_exact:
                     grids[place][index] = total.grid
-        anew = self._by_rule(_chances_on, grids)
+        anew = self.by_rule(_chances_on, grids)
         return {index: total.odds(anew[index]) for index, total in totals.items()}
 
     def _sampled(self, totals: Mapping[int, Total]) -> dict[int, Odds]:
@@ -82,10 +82,10 @@ class Run:
                 if begin < end:
                     picks[place][index] = draws[index].places[begin:end] - before[place]
         landed: dict[int, dict[int, pl.DataFrame]] = defaultdict(dict)
-        for index, tables in self._by_rule(_drawn_from, picks).items():
+        for index, tables in self.by_rule(_drawn_from, picks).items():
             table = pl.concat(
                 table.with_columns(pl.col("draw") + firsts[index][place], part=place)
-                for place, table in sorted(tables.items())
+                for place, table in tables.items()
             )
             spans = table.unique("draw", maintain_order=True)["first", "last"]
             moments = draws[index].moments(totals[index].grid, *(s.to_numpy() for s in spans))
@@ -93,7 +93,7 @@ class Run:
             table = table.with_columns(part=self._owners(table, totals[index].groups))
             for (place,), rows in table.partition_by("part", as_dict=True).items():
                 landed[place][index] = rows
-        odds = self._by_rule(judged, landed)
+        odds = self.by_rule(judged, landed)
         return {index: functools.reduce(Odds.plus, odds[index].values()) for index in totals}
 
     def _owners(self, table: pl.DataFrame, groups: Sequence[range]) -> Any:
@@ -105,14 +105,14 @@ class Run:
             owners[rows] = group.start + np.searchsorted(cuts, moments[rows], "right")
         return owners
 
-    def _by_rule(
+    def by_rule(
         self,
         work: Callable[[Loaded, Mapping[int, T]], dict[int, R]],
         tasks: Mapping[int, Mapping[int, T]],
     ) -> dict[int, dict[int, R]]:
         """`map` for work that is given, and gives, something for each of some rules."""
         found: dict[int, dict[int, R]] = defaultdict(dict)
-        for place, answers in zip(tasks, self.map(work, tasks), strict=True):
+        for place, answers in zip(sorted(tasks), self.map(work, tasks), strict=True):
             for index, answer in answers.items():
                 found[index][place] = answer
         return found

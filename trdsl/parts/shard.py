@@ -135,4 +135,6 @@ def as_column(cells: Cells, labels: Texts) -> Column:
     present = np.zeros(len(labels) + 1, np.bool_)
     present[codes] = True
     places = np.append(present[:-1].cumsum() - 1, NO_TEXT).astype(np.int32)
-    return Column(numbers, places[codes], tuple(map(labels.item, np.flatnonzero(present[:-1]))))
+    return Column(
+        numbers, places[codes], tuple(map(labels.item, np.flatnonzero(present[:-1]).tolist()))
+    )

@@ -28,10 +28,17 @@ _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([kmgt]?)i?b?", re.IGNORECASE)
 
 
 class Workers:
-    """`memory` is in bytes, for this machine or for each of a cluster's."""
+    """`memory` is in bytes, for this machine or for each of a cluster's. `size` is a part's."""
 
-    def __init__(self, cluster: "Cluster | None", jobs: int | None, memory: int | None) -> None:
-        self.cluster, self._memory = cluster, memory
+    def __init__(
+        self,
+        cluster: "Cluster | None",
+        jobs: int | None,
+        memory: int | None = None,
+        size: int | None = None,
+    ) -> None:
+        self.cluster, self._memory, self._size = cluster, memory, size
+        self.wants_parts = bool(cluster or size)
         self.threads = cluster.threads if cluster else jobs or cores()
 
     @cached_property
@@ -52,7 +59,7 @@ class Workers:
     def part_size(self, records: int) -> int:
         """With room for margins, and enough parts for every thread."""
         share = max(-(-records // (2 * self.threads)), _SMALLEST)
-        return min(share, self.capacity // (2 * self._at_once), _LARGEST)
+        return self._size or min(share, self.capacity // (2 * self._at_once), _LARGEST)
 
     def map(self, work: Callable[[T, int], R], items: Sequence[T]) -> Iterator[R]:
         """`work` of each item and of the most records that it may load, in the items' order.
@@ -60,7 +67,7 @@ class Workers:
         Once one finds its share of the memory too small, the rest take turns with all of it.
         """
         capacity, at_once, done = self.capacity, self._at_once, 0
-        with suppress(TooLarge if at_once > 1 else ()):
+        with suppress(TooLarge):
             for result in self._map(work, items, capacity // at_once, at_once):
                 yield result
                 done += 1

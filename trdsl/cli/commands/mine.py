@@ -37,7 +37,7 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     args.unit = options.unit
 
     from trdsl.cli.results import print_results, print_unmeasured
-    from trdsl.engine.evaluator import evaluate
+    from trdsl.parts.evaluating import evaluate
 
     outcome, data = _mined(miner, options, args)
     text = f"{outcome.rules}\n" if outcome.rules else ""

@@ -1,7 +1,8 @@
 import argparse
 import os
 
-from trdsl.cli.data_options import add_data_options, load_data
+from trdsl.cli.data_options import add_data_options
+from trdsl.cli.part_options import add_part_options, open_evaluator
 from trdsl.cli.rule_options import add_engine_options, add_rule_arguments, count, load_rules
 from trdsl.errors import TrdslError
 
@@ -15,6 +16,7 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
         "--format", choices=["text", "json", "junit"], default="text", help="the result's form"
     )
     add_engine_options(parser)
+    add_part_options(parser)
     add_data_options(parser)
     args = parser.parse_intermixed_args(argv)
 
@@ -27,19 +29,18 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
         raise TrdslError(f"{args.rules}: no rules to test")
     if os.path.isdir(args.rules):
         args.unit = args.unit or shared_unit([args.rules])
-    data = load_data(args.data, args, rules)
 
     from trdsl.audit import reports
-    from trdsl.audit.outcomes import run_passes, verify
+    from trdsl.audit.outcomes import outcomes_of, run_passes
     from trdsl.check.wording import without_commands
     from trdsl.cli.tables import print_json
-    from trdsl.engine.evaluator import Evaluator
 
-    outcomes = verify(rules, Evaluator(data, args.jobs, args.budget), show=args.show)
-    if args.format == "json":
-        print_json([reports.as_json(outcome) for outcome in outcomes])
-    elif args.format == "junit":
-        print(without_commands(reports.as_junit(outcomes, args.strict)))
-    else:
-        print(without_commands("\n".join(reports.as_text(outcomes))))
+    with open_evaluator(rules, args) as evaluator:
+        outcomes = outcomes_of(rules, evaluator, args.show)
+        if args.format == "json":
+            print_json([reports.as_json(outcome) for outcome in outcomes])
+        elif args.format == "junit":
+            print(without_commands(reports.as_junit(outcomes, args.strict)))
+        else:
+            print(without_commands("\n".join(reports.as_text(outcomes))))
     return 0 if run_passes(outcomes, args.strict) else 1

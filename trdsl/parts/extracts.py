@@ -1,0 +1,179 @@
+"""Finding each table's roles and size, and cutting Parquet tables into ranges of rows."""
+
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import attrs
+import polars as pl
+
+from trdsl.data.dates import offsets_as_text
+from trdsl.data.faults import BadRows
+from trdsl.data.frames import BATCH_ROWS, plain
+from trdsl.data.headers import distinct, matching
+from trdsl.data.inputs import Given, explained, reader_for, stems
+from trdsl.data.loading import BY_FILE
+from trdsl.data.options import Options
+from trdsl.data.readers import parquet
+from trdsl.data.roles import Roles, check_named, find_roles
+from trdsl.data.wanted import usual_spelling
+from trdsl.errors import TrdslError
+from trdsl.host.reader import LINE, Table
+
+
+@attrs.frozen(eq=False)
+class ParquetRows:
+    """Some rows of a Parquet file or folder: of each of some files, from an offset, so many."""
+
+    path: Path
+    schema: pl.Schema
+    ranges: tuple[tuple[Path, int, int], ...]
+    # How many of the table's rows come before.
+    offset: int = 0
+
+    @classmethod
+    def of(cls, source: Given, options: Options) -> "ParquetRows | None":
+        """All the rows, if the source is Parquet."""
+        with explained(source.name):
+            if (
+                not source.is_file
+                or reader_for(given := source.input(options)).read != parquet.read
+            ):
+                return None
+            scans = {file: parquet.scan(given.path, file) for file in parquet.files(given.path)}
+            counts = [scan.select(pl.len()).collect().item() for scan in scans.values()]
+            ranges = tuple((file, 0, count) for file, count in zip(scans, counts, strict=True))
+            return cls(given.path, parquet.schema_of(scans.values()), ranges)
+
+    def __len__(self) -> int:
+        return sum(count for _, _, count in self.ranges)
+
+    def split(self, size: int) -> Iterator["ParquetRows"]:
+        ranges, offset, room = list[tuple[Path, int, int]](), self.offset, size
+        for file, begin, count in self.ranges:
+            while count:
+                ranges.append((file, begin, taken := min(count, room)))
+                begin, count, room = begin + taken, count - taken, room - taken
+                if not room:
+                    yield ParquetRows(self.path, self.schema, tuple(ranges), offset)
+                    ranges, offset, room = [], offset + size, size
+        if ranges:
+            yield ParquetRows(self.path, self.schema, tuple(ranges), offset)
+
+    def table(self, unread: Collection[str] = ()) -> Table:
+        headers = zip(self.schema.items(), distinct(self.schema), strict=True)
+        schema = pl.Schema(column for column, header in headers if header not in unread)
+        scans = (parquet.scan(self.path, f).slice(begin, count) for f, begin, count in self.ranges)
+        return Table(self._numbered(parquet.batches(scans, schema)), place="row", form="Parquet")
+
+    def _numbered(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        before = self.offset
+        for batch in batches:
+            yield offsets_as_text(plain(batch)).with_row_index(LINE, before + 1)
+            before += len(batch)
+
+
+@attrs.frozen(eq=False)
+class Extract:
+    """A table, or some of its rows, with what the whole load says about it."""
+
+    file: str
+    # Its place among all the tables.
+    number: int
+    stem: str
+    labels: Mapping[str, str]
+    alone: bool
+    roles: Roles
+    # Parquet, which any worker can read; or else what gives the whole table.
+    rows: ParquetRows | Callable[[], Table]
+    # The table's first rows, if this is a later range. They settle how its cells are read.
+    opening: ParquetRows | None = None
+    # The columns that no rule needs.
+    unread: frozenset[str] = frozenset()
+
+    def table(self, options: Options) -> Table:
+        table = self.rows.table(self.unread) if isinstance(self.rows, ParquetRows) else self.rows()
+        return attrs.evolve(table, batches=_with_file(table.batches, self.stem, options))
+
+    def first_rows(self, options: Options) -> list[pl.DataFrame]:
+        if self.opening is None:
+            return []
+        return [pl.concat(attrs.evolve(self, rows=self.opening).table(options).batches)]
+
+    def split(self, size: int, words: Collection[str] | None) -> Iterator["Extract"]:
+        """Ranges that take about the memory of `size` records. `words` are what the rules read."""
+        if not isinstance(self.rows, ParquetRows) or not self.roles.time:
+            yield self
+            return
+        unread = frozenset() if words is None else self._unread(self.rows.schema, words)
+        size = max(size * 4 // max(len(self.rows.schema) - len(unread), 4), 1)
+        for rows in self.rows.split(size):
+            opening = next(self.rows.split(min(size, BATCH_ROWS))) if rows.offset else None
+            yield attrs.evolve(self, rows=rows, opening=opening, unread=unread)
+
+    def _unread(self, schema: pl.Schema, words: Collection[str]) -> frozenset[str]:
+        roles, words = self.roles, set(map(usual_spelling, words))
+        types = dict(zip(distinct(schema), schema.values(), strict=True))
+        needed = {*roles.time, *roles.end, *roles.duration, *roles.event, *roles.entity}
+        needed |= {*roles.value, *(name for name in roles.others if usual_spelling(name) in words)}
+        if not roles.event:
+            # Any one series has a record for each row, and so says when each entity has data.
+            series = [
+                n for n in roles.others if n not in roles.text and types.get(n, pl.Null).is_float()
+            ]
+            if not series:
+                return frozenset()
+            needed |= set() if needed.intersection(series) else {series[0]}
+            needed |= {
+                n for n in roles.others if any(w.startswith(f"{usual_spelling(n)}.") for w in words)
+            }
+        # A nested column stands for several.
+        return frozenset(n for n, kind in types.items() if n not in needed and kind != pl.Struct)
+
+
+def extracts(
+    given: Sequence[Given],
+    rows: Sequence[ParquetRows | None],
+    labels: Sequence[Mapping[str, str]],
+    options: Options,
+) -> list[Extract]:
+    """One for each table that has rows and roles."""
+    found, headers, alone = list[Extract](), dict[str, None](), len(given) == 1
+    for source, whole, stem, names in zip(given, rows, stems(given), labels, strict=True):
+        with explained(source.name):
+            tables = (
+                source.tables(options)
+                if whole is None
+                else (first.table() for first in itertools.islice(whole.split(BATCH_ROWS), 1))
+            )
+            for place, table in enumerate(tables):
+                frames = BadRows(source.name, table.place).sift(table.batches)
+                if (first := next(_with_file(frames, stem, options), None)) is None:
+                    continue
+                headers |= dict.fromkeys((sample := first.drop(LINE)).columns)
+                try:
+                    if alone:
+                        check_named(options, list(headers))
+                    roles = find_roles(sample, options, table.roles, alone)
+                except TrdslError as error:
+                    raise TrdslError(f"{source.name}: {error}") from None
+                if roles.time or roles.entity:
+                    content = whole or partial(_table, source, options, place)
+                    found.append(
+                        Extract(source.name, len(found), stem, names, alone, roles, content)
+                    )
+    check_named(options, list(headers))
+    return found
+
+
+def _table(source: Given, options: Options, place: int) -> Table:
+    return next(itertools.islice(source.tables(options), place, None))
+
+
+def _with_file(
+    frames: Iterable[pl.DataFrame], stem: str, options: Options
+) -> Iterator[pl.DataFrame]:
+    for frame in frames:
+        lacks = BY_FILE in options.entity and not matching([BY_FILE], frame.columns)
+        yield frame.with_columns(pl.lit(stem).alias(BY_FILE)) if lacks else frame

@@ -1,0 +1,161 @@
+"""Reading some extracts into one shard, with the loader's own converters."""
+
+import itertools
+import logging
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import attrs
+import numpy as np
+import polars as pl
+
+from trdsl.arrays import Flags, Ids, Ints
+from trdsl.data.assembly import assemble
+from trdsl.data.collector import Collector
+from trdsl.data.converter import Converter
+from trdsl.data.dataset import Dataset
+from trdsl.data.faults import BadRows
+from trdsl.data.inputs import explained
+from trdsl.data.labels import Entities, as_text
+from trdsl.data.lifecycle import note_unpaired
+from trdsl.data.options import Options
+from trdsl.data.period import Period
+from trdsl.data.records import ONGOING
+from trdsl.data.renaming import renamed
+from trdsl.data.rescale import moments_of
+from trdsl.data.ticks import Scale
+from trdsl.data.wanted import usual_spelling
+from trdsl.data.zones import Zones
+from trdsl.errors import notices
+from trdsl.parts.extracts import Extract
+from trdsl.parts.shard import Shard
+from trdsl.parts.store import Needed, emptied, kept, longest
+
+
+@attrs.frozen(eq=False)
+class Piece:
+    """A saved shard, and what it adds to the outline of the whole. Times count its own ticks."""
+
+    shard: Shard | Path
+    records: int
+    empty: Dataset
+    longest: dict[str, int]
+    # The first and last time of any of its records in the period.
+    span: tuple[int, int] | None
+    is_shared: bool
+    moments: Ints | None
+    zones: Zones
+    scale: Scale
+    # The bad rows of each extract, and how many are good.
+    rows: list[tuple[BadRows, int]]
+
+
+class Reading:
+    """The extracts all have times and entities, or times alone, or else are facts."""
+
+    def __init__(self, extracts: Sequence[Extract], options: Options) -> None:
+        self._extracts, self._options = extracts, options
+        self._entities, self._scale, self._zones = Entities(), Scale(), Zones(options)
+        self._collectors: list[Collector] = []
+        self.rows: list[tuple[BadRows, int]] = []
+        for extract in extracts:
+            with explained(extract.file):
+                self._read(extract)
+
+    @property
+    def converters(self) -> list[Converter]:
+        return [collector.converter for collector in self._collectors]
+
+    def _read(self, extract: Extract) -> None:
+        table, opening = extract.table(self._options), extract.first_rows(self._options)
+
+        def entities(cells: pl.Series) -> Ids:
+            numbered = table.numbered and not extract.alone
+            return self._entities.encode(f"{extract.stem}/" + as_text(cells) if numbered else cells)
+
+        bad_rows = BadRows(extract.file, table.place)
+        converter = Converter(table, extract.roles, self._options, self._zones, bad_rows, entities)
+        collector = Collector(converter, self._scale, extract.stem, sum(n for _, n in self.rows))
+        batches = converter.convert(itertools.chain(opening, bad_rows.sift(table.batches)))
+        for _ in zip(opening, batches, strict=False):
+            bad_rows.clear()
+        for rows in batches:
+            if rows.count:
+                collector.add(rows, None if rows.entity is None else rows.entity.to_numpy())
+        collector.flush()
+        self._collectors.append(collector)
+        self.rows.append((bad_rows, collector.count))
+
+    def piece(self, needed: Needed, are_entities: bool, scratch: Path | None) -> Piece:
+        """`are_entities` says whether any table of the data set has an entity column."""
+        data, seen = self._dataset()
+        first, last = data.first[seen], data.last[seen]
+        span = (int(first.min()), int(last.max())) if len(first) else None
+        moments = moments_of(data) if needed.moments and span else None
+        first, last = np.where(seen, data.first, ONGOING), np.where(seen, data.last, -ONGOING)
+        # A rule's spelling of a name need only occur in some other piece.
+        spelled = {usual_spelling(word): word for word in needed.names}
+        own = dict(data.own)
+        for name in list(own):
+            if (word := spelled.get(usual_spelling(name), name)) not in own:
+                own[word] = own.pop(name)
+        is_shared = are_entities and not self._extracts[0].roles.entity
+        data = attrs.evolve(data, own={} if is_shared else own, shared=own if is_shared else {})
+        shard = Shard.of(data, needed.names_in(data), needed.columns)
+        shard = attrs.evolve(shard, first=first, last=last, until=last)
+        if is_shared:
+            shard = attrs.evolve(shard, entities=np.empty(0, np.int32))
+        empty, lengths = emptied(data, needed.columns), longest(shard)
+        return Piece(
+            kept(shard, scratch),
+            len(shard),
+            empty,
+            lengths,
+            span,
+            is_shared,
+            moments,
+            self._zones,
+            self._scale,
+            self.rows,
+        )
+
+    def _dataset(self) -> tuple[Dataset, Flags]:
+        """With which entities have a record in the period."""
+        options, (labels, places) = self._options, self._entities.ordered()
+        labels, parts = labels or ("",), []
+        for extract, collector in zip(self._extracts, self._collectors, strict=True):
+            if collector.count:
+                part = note_unpaired(
+                    collector.finish(places, len(labels), "none" in options.entity)
+                )
+                parts.append(renamed(part, extract.labels, f"{extract.stem}." * options.prefix))
+        timed = [converter for converter in self.converters if converter.roles.time]
+        # The whole data's period is worked out again, and speaks for all the pieces.
+        with _unsaid():
+            period = Period.of(options if timed else Options(), timed, self._zones, self._scale)
+        data = assemble(parts, labels, Period(period.clock, None, None, False), (), True)
+        if period.since is not None or period.until is not None:
+            own = {name: period.select(records) for name, records in data.own.items()}
+            chosen = Dataset.from_records(own, labels, data.clock)
+            data = attrs.evolve(chosen, columns=data.columns)
+        seen = np.zeros(len(labels), np.bool_)
+        spans = [part.spans for part in parts if part.spans]
+        for records in [*data.own.values(), *spans] if timed else ():
+            seen[records.entity] = True
+        return data, seen
+
+
+@contextmanager
+def _unsaid() -> Iterator[None]:
+    thread = threading.get_ident()
+
+    def of_others(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    notices.addFilter(of_others)
+    try:
+        yield
+    finally:
+        notices.removeFilter(of_others)
