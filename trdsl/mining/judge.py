@@ -1,13 +1,17 @@
 """The tests that a mined rule must pass, and the evidence that it has for each."""
 
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
 
 import attrs
 import numpy as np
 
-from trdsl.arrays import Flags
+from trdsl.arrays import Flags, Ints
+from trdsl.cluster.spread import Spread, records_of_entities
 from trdsl.data.dataset import Dataset
+from trdsl.data.records import Records
 from trdsl.engine.evaluator import Evaluator
+from trdsl.engine.results import Result
 from trdsl.engine.verdicts import Verdicts
 from trdsl.language import ast
 from trdsl.language.rules import Rule
@@ -21,9 +25,31 @@ class Judge:
     """Tests rules on the held-out activations, or on all if none are held out."""
 
     def __init__(self, data: Dataset, seed: int, held_out: HeldOut | None = None) -> None:
-        # Rules are judged side by side, so each keeps to one thread.
-        self.evaluator = Evaluator(data, jobs=1)
-        self._chance, self._held_out = Chance(seed), held_out
+        self._data, self._evaluator = data, Evaluator(data, jobs=1)
+        self._chance, self._held_out = Chance(seed, lambda: records_of_entities(data)), held_out
+
+    @property
+    def evaluator(self) -> Evaluator:
+        """Rules are judged side by side, so it keeps to one thread."""
+        # An evaluator keeps every name that it meets, and in the end would have fetched them all.
+        return Evaluator(self._data, jobs=1) if isinstance(self._data, Spread) else self._evaluator
+
+    def measures(self, rules: Sequence[Rule]) -> Sequence[Result]:
+        if not isinstance(self._data, Spread):
+            return self.evaluator.evaluate(rules)
+        return [_without_data(self.evaluator.evaluate([rule])[0]) for rule in rules]
+
+    def with_records(self, data: Dataset, name: str, records: Records) -> "Judge":
+        """A judge of its data, as some rule counts time, with one more name."""
+
+        def sizes() -> Ints:
+            records.count_into(counts := self._chance.sizes().copy())
+            return counts
+
+        more = attrs.evolve(data, own=ChainMap({name: records}, data.own))  # type: ignore[arg-type]
+        judge = Judge(more, self._chance.seed, self._held_out)
+        judge._chance = Chance(self._chance.seed, sizes)
+        return judge
 
     def trial(self, rule: Rule) -> Trial:
         return self.trial_of(self.evaluator.verdicts(rule))
@@ -54,6 +80,11 @@ class Judge:
         head_start = max(0.0, trial.expected - rest.expected)
         rival = Rate(min(1.0, rest.rate.share + head_start), rest.rate.size)
         return evidence(trial.rate, rival) / wider.clumping
+
+
+def _without_data(result: Result) -> Result:
+    share = result.base_rate
+    return attrs.evolve(result, base_rate=lambda: share)
 
 
 def without_one_condition(rule: Rule) -> Iterator[Rule]:

@@ -6,13 +6,13 @@ import attrs
 import numpy as np
 
 from trdsl.arrays import Flags
-from trdsl.engine.evaluator import Evaluator
 from trdsl.engine.logic import TRUE
 from trdsl.engine.planner import Parts
 from trdsl.engine.verdicts import Verdicts
 from trdsl.language import ast
 from trdsl.language.rules import Rule
 from trdsl.mining.judge import Judge
+from trdsl.stats.trial import Trial
 
 # No name in a table starts with this character.
 _UNEXPLAINED = ast.Name("\0unexplained")
@@ -51,25 +51,25 @@ class Explained:
         if (found & explained).any():
             if (found & ~explained).sum() < _LEAST_NEW * found.sum():
                 return 0
-            rest = _on_records(rule, verdicts, ~explained) if by_records else verdicts
-            among = None if by_records else ~explained
-            if (evidence := self._judge.trial_of(rest, among).evidence(needed)) < needed:
+            if by_records:
+                rest = self._on_records(rule, verdicts, ~explained)
+            else:
+                rest = self._judge.trial_of(verdicts, ~explained)
+            if (evidence := rest.evidence(needed)) < needed:
                 return 0
         explained |= found
         return evidence
+
+    def _on_records(self, rule: Rule, verdicts: Verdicts, wanted: Flags) -> Trial:
+        """The rule's trial if its head's source had only those records."""
+        streams, head = verdicts.planner.streams, rule.preamble.expanded(rule.head)
+        records = streams.to_bind(head.window.source).records.take(wanted)
+        judge = self._judge.with_records(streams.timeline.data, _UNEXPLAINED.text, records)
+        head = attrs.evolve(head, window=attrs.evolve(head.window, source=_UNEXPLAINED))
+        return judge.trial(Rule(rule.body, head, preamble=rule.preamble))
 
 
 def _hit_anchors(verdicts: Verdicts) -> Flags:
     hit = np.zeros(len(verdicts.anchors), bool)
     hit[verdicts.index[verdicts.verdict == TRUE]] = True
     return hit
-
-
-def _on_records(rule: Rule, verdicts: Verdicts, wanted: Flags) -> Verdicts:
-    """The rule's verdicts if its head's source had only those records."""
-    streams, head = verdicts.planner.streams, rule.preamble.expanded(rule.head)
-    data, records = streams.timeline.data, streams.to_bind(head.window.source).records
-    fewer = attrs.evolve(data, own={**data.own, _UNEXPLAINED.text: records.take(wanted)})
-    head = attrs.evolve(head, window=attrs.evolve(head.window, source=_UNEXPLAINED))
-
-    return Evaluator(fewer, jobs=1).verdicts(Rule(rule.body, head, preamble=rule.preamble))

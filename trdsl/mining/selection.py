@@ -31,7 +31,7 @@ class Selected:
 def within_thresholds(rules: Sequence[Rule], search: Search, judge: Judge) -> list[Result]:
     """The measures of the rules that meet the shared options."""
     kept = []
-    for result in judge.evaluator.evaluate(rules):
+    for result in judge.measures(rules):
         failed = next((o for o in _unmet(result, search) if o not in search.traits.applies), None)
         if failed:
             search.removed(flag(failed))

@@ -10,7 +10,7 @@ from fractions import Fraction
 import attrs
 import numpy as np
 
-from trdsl.arrays import Floats, Ints, MutableInts
+from trdsl.arrays import Floats, Ids, Ints, MutableInts
 from trdsl.data.dataset import Dataset
 from trdsl.engine.timeline import Timeline
 from trdsl.jit import kernel
@@ -87,11 +87,8 @@ def periods(timeline: Timeline, times: Ints) -> list[int]:
     return [int(each) for each in found if each and each == int(each) and each < timeline.reach]
 
 
-def lifetimes(data: Dataset) -> tuple[Ints, Ints]:
-    """When each entity's life began and ended: about one mean gap outside its records."""
-    counts = np.zeros(len(data.entities), np.int64)
-    for records in data.own.values():
-        np.add.at(counts, records.entity, 1)
-    counts += sum(map(len, data.shared.values()))
-    gap = (data.last - data.first) // np.maximum(counts - 1, 1)
-    return data.first - gap, np.minimum(data.last + gap, data.until)
+def lifetimes(data: Dataset, entities: Ids, records: Ints) -> tuple[Ints, Ints]:
+    """When those entities' lives began and ended: about one mean gap outside their records."""
+    first, last = data.first[entities], data.last[entities]
+    gap = (last - first) // np.maximum(records - 1, 1)
+    return first - gap, np.minimum(last + gap, data.until[entities])

@@ -8,10 +8,9 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from trdsl.arrays import Bytes, Flags, Ids, Ints, MutableFlags, MutableFloats
+from trdsl.arrays import Bytes, Flags, Floats, Ids, Ints, MutableFlags, MutableFloats
 from trdsl.data.records import Records
 from trdsl.engine.logic import FALSE, TRUE
-from trdsl.engine.streams import Stream
 from trdsl.engine.timeline import Timeline
 from trdsl.engine.verdicts import Verdicts
 from trdsl.jit import kernel
@@ -32,19 +31,27 @@ _APART = 16
 
 
 class Chance:
-    """What the tests of all the rules on one dataset share."""
+    """What the tests of all the rules on one dataset share.
 
-    def __init__(self, seed: int) -> None:
-        self.draws = np.random.default_rng(seed).random(_MOVES[1])
-        self.lifetimes: Callable[[Timeline], tuple[Ints, Ints]] = functools.cache(
-            lambda timeline: nulls.lifetimes(timeline.data)
-        )
-        self.periods: Callable[[Timeline, Stream], list[int]] = functools.cache(
-            lambda timeline, stream: nulls.periods(timeline, stream.records.start)
-        )
-        self.beat: Callable[[Stream], int | None] = functools.cache(
-            lambda stream: beat(stream.records.start)
-        )
+    `sizes()` gives each entity's number of records.
+    """
+
+    def __init__(self, seed: int, sizes: Callable[[], Ints]) -> None:
+        self.seed, self.sizes = seed, functools.cache(sizes)
+        self._rhythms: dict[object, tuple[list[int], int | None]] = {}
+
+    def rhythm(self, verdicts: Verdicts, source: ast.Source) -> tuple[list[int], int | None]:
+        """A source's periods and beat, in the ticks of those verdicts."""
+        streams = verdicts.planner.streams
+        if (key := (source, streams.timeline.unit, verdicts.fineness)) not in self._rhythms:
+            times = streams.to_search(source).records.start
+            self._rhythms[key] = nulls.periods(streams.timeline, times), beat(times)
+        return self._rhythms[key]
+
+
+@functools.lru_cache(maxsize=2)
+def _draws(seed: int) -> Floats:
+    return np.random.default_rng(seed).random(_MOVES[1])
 
 
 @attrs.frozen
@@ -65,16 +72,16 @@ class Expected:
     clumping: float
 
 
-def head_streams(verdicts: Verdicts) -> list[Stream]:
+def _head_sources(verdicts: Verdicts) -> list[ast.Source]:
     mentions = (part for condition in verdicts.parts.head for part in condition.walk())
-    sources = (part.source for part in mentions if isinstance(part, ast.Window | ast.Sample))
-    return [verdicts.planner.streams.to_search(source) for source in dict.fromkeys(sources)]
+    return list(dict.fromkeys(p.source for p in mentions if isinstance(p, ast.Window | ast.Sample)))
 
 
 def shape_of(verdicts: Verdicts) -> Shape:
     streams, anchors = verdicts.planner.streams, verdicts.anchors
     grain = 0
-    for stream in (streams.to_bind(verdicts.parts.source), *head_streams(verdicts)):
+    heads = map(streams.to_search, _head_sources(verdicts))
+    for stream in (streams.to_bind(verdicts.parts.source), *heads):
         if len(stream.records) and len(anchors):
             apart = int(stream.records.start[0]) - int(anchors.start[0])
             grain = math.gcd(grain, stream.spacing, apart)
@@ -168,14 +175,11 @@ class Trial:
     @cached_property
     def _nulls(self) -> list[nulls.Null]:
         """A move to anywhere in the entity's life, and the stricter nulls that prove to matter."""
-        periods = [
-            math.lcm(period, self.shape.grain)
-            for stream in head_streams(self.verdicts)
-            for period in self.chance.periods(self._timeline, stream)
-        ]
+        grain = self.shape.grain
+        rhythms = [self.chance.rhythm(self.verdicts, each) for each in _head_sources(self.verdicts)]
+        periods = [math.lcm(period, grain) for own, _ in rhythms for period in own]
         within = [period for period in periods if period < self._timeline.reach]
-        grain, found = self.shape.grain, map(self.chance.beat, head_streams(self.verdicts))
-        beats = [grain * round(each / grain) for each in found if each and each > grain]
+        beats = [grain * round(each / grain) for _, each in rhythms if each and each > grain]
         plain = nulls.Null(grain)
         usual = self._under(plain, _MOVES[0]).rate
         stricter = nulls.stricter_nulls(self.shape.width, within, beats)
@@ -197,11 +201,9 @@ class Trial:
 
     @cached_property
     def _room(self) -> tuple[Ints, Ints]:
-        anchors = self._anchors
-        born, died = self.chance.lifetimes(self._timeline)
-        finished = self._timeline.data.until[anchors.entity] - self.shape.reach
-        latest = np.minimum(died[anchors.entity], finished)
-        return anchors.start - born[anchors.entity], latest - anchors.start
+        data, entity, start = self._timeline.data, self._anchors.entity, self._anchors.start
+        born, died = nulls.lifetimes(data, entity, self.chance.sizes()[entity])
+        return start - born, np.minimum(died, data.until[entity] - self.shape.reach) - start
 
     @cached_property
     def _expected(self) -> dict[tuple[nulls.Null, int], Expected]:
@@ -215,7 +217,7 @@ class Trial:
 
     def _moved(self, null: nulls.Null, each: int) -> Expected:
         count, parts, shape = len(self._places), self.verdicts.parts, self.shape
-        owner, shift = null.moves(*self._room, each, self.chance.draws)
+        owner, shift = null.moves(*self._room, each, _draws(self.chance.seed))
         if parts.target and parts.target.window.source == parts.source:
             # A moved window must not find the anchor itself.
             clear = (-shift < shape.earliest) | (-shift >= shape.earliest + shape.width)
