@@ -1,13 +1,23 @@
 """Spreading work over threads. Kernels and numpy release the GIL, so threads use every core."""
 
+import contextlib
+import functools
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+class cached_property(functools.cached_property[R]):
+    """Python 3.11's own has one lock for all instances, so threads would compute theirs in turn."""
+
+    def __init__(self, func: Callable[[Any], R]) -> None:
+        super().__init__(func)
+        self.lock = contextlib.nullcontext()
 
 
 def cores() -> int:

@@ -1,7 +1,6 @@
 """One rule's verdict for each of its activations."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from trdsl.engine.logic import all_of
 from trdsl.engine.planner import Parts, Planner
 from trdsl.language import ast
 from trdsl.language.joins import free_variables
-from trdsl.parallel import in_threads
+from trdsl.parallel import cached_property, in_threads
 
 
 class Verdicts:

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable
-from functools import cached_property
 
 import attrs
 import numpy as np
@@ -15,6 +14,7 @@ from trdsl.engine.timeline import Timeline
 from trdsl.engine.verdicts import Verdicts
 from trdsl.jit import kernel
 from trdsl.language import ast
+from trdsl.parallel import cached_property
 from trdsl.stats import nulls
 from trdsl.stats.rates import Rate, clumping, evidence
 from trdsl.stats.rhythm import beat
