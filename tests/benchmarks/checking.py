@@ -49,6 +49,16 @@ def nested(random, index):
     return f"A[t] -> B[t,t+{index + 1}]"
 
 
+def either(random, index):
+    """As `alike`, with alternatives in the head."""
+    return f"{alike(random, index)} | C[t,t+{random.randint(1, 9999)}]"
+
+
+def chained(random, index):
+    """As `alike`, with a variable in the head."""
+    return f"{alike(random, index)} as u & C[u,u+{random.randint(1, 9999)}]"
+
+
 def intervals(random, index):
     """Every rule needs the constraint network."""
     (a, b, c), (first, second) = random.sample(range(50), 3), random.choices(RELATIONS, k=2)
@@ -64,7 +74,7 @@ def start_up(setting, *flags):
         "fmt": [*trdsl, "fmt", "--check", SMALL],
         "--help": [*trdsl, "--help"],
     }
-    runs = [{name: run(*command) for name, command in commands.items()} for _ in range(15)]
+    runs = [{name: run(*command) for name, command in commands.items()} for _ in range(9)]
     assert json.loads(runs[0]["check"].output), "the tutorial has rules that follow from others"
     best = {name: min(each[name].seconds for each in runs) for name in commands}
     print(f"One file, {setting}, best of {len(runs)} (target: at most 2 times the imports)")
@@ -74,7 +84,7 @@ def start_up(setting, *flags):
 
 def many(count, folder):
     print(f"{count:,} rules (target for 10,000: about 5 s), and a quarter as many")
-    for write in (mined, certain, alike, nested, intervals):
+    for write in (mined, certain, alike, nested, either, chained, intervals):
         seconds = []
         for size in (count // 4, count):
             random, path = Random(1), folder / f"{write.__name__}.trl"

@@ -36,7 +36,7 @@ class _Group:
 
 class Neighbours:
     def __init__(self, forms: Iterable[Form]) -> None:
-        self.entries = [Entry(form, outline(form.body), outline(form.head)) for form in forms]
+        self.entries = [Entry(form, outline(form.body), outline(form.head, True)) for form in forms]
         self._numbers: dict[Hashable, int] = {}
         self._roots: defaultdict[Hashable, _Group] = defaultdict(_Group)
         filled = set()

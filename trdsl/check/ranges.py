@@ -10,6 +10,7 @@ from trdsl.language.normal import (
     ZERO,
     Active,
     All,
+    Any,
     Bound,
     Conjunct,
     Normal,
@@ -17,10 +18,11 @@ from trdsl.language.normal import (
     Piece,
     Seen,
     flat,
+    subjects,
 )
 
 Range = tuple[float, float]
-PRESENT, ABSENT, VALUE = "present", "absent", "value"
+PRESENT, ABSENT, VALUE, EITHER = "present", "absent", "value", "either"
 
 
 class Outline(NamedTuple):
@@ -28,6 +30,8 @@ class Outline(NamedTuple):
 
     ranges: dict[tuple[str, Hashable], Range | None]
     is_whole: bool
+    # Whether it asks for nothing but records, so that more of them can never make it false.
+    is_positive: bool
 
 
 def is_plain(condition: Normal) -> bool:
@@ -42,6 +46,9 @@ def is_plain(condition: Normal) -> bool:
         term = condition.left
         free = term.low is None and term.shape not in POINTS
         return free and condition.right is ZERO and bool(term.variables)
+    if isinstance(condition, Any):
+        topics = [subject for part in condition.parts for subject in subjects(part)]
+        return all(map(is_plain, condition.parts)) and len(topics) == len({*topics})
     if isinstance(condition, All) and len(condition.parts) == 2:
         above, below = condition.parts
         if isinstance(above, Bound) and isinstance(below, Bound) and above.left == below.left:
@@ -55,7 +62,8 @@ def _has_room(piece: Piece) -> bool:
     return low <= high and (piece.low[:2] == piece.high[:2] or high - low == math.inf)
 
 
-def outline(conjuncts: tuple[Conjunct, ...]) -> Outline:
+def outline(conjuncts: tuple[Conjunct, ...], alternatives: bool = False) -> Outline:
+    """With `alternatives`, the windows on either side of a `|` have ranges too."""
     ranges: dict[tuple[str, Hashable], Range | None] = {}
     is_whole = True
     for condition in (part for conjunct in conjuncts for part in flat(conjunct.normal)):
@@ -71,7 +79,20 @@ def outline(conjuncts: tuple[Conjunct, ...]) -> Outline:
             ranges[key] = _values(inner, ranges.get(key, (-math.inf, math.inf)))
         else:
             is_whole = False
-    return Outline(ranges, is_whole and None not in ranges.values())
+            for part in condition.parts if alternatives and isinstance(condition, Any) else ():
+                if isinstance(part, Seen) and len(part.source) == 1:
+                    key = EITHER, part.source
+                    ranges[key] = None if key in ranges else _times(part)
+    is_positive = all(_is_positive(conjunct.normal) for conjunct in conjuncts)
+    return Outline(ranges, is_whole and None not in ranges.values(), is_positive)
+
+
+def _is_positive(condition: Normal) -> bool:
+    if isinstance(condition, All | Any):
+        return all(map(_is_positive, condition.parts))
+    if isinstance(condition, Seen):
+        return condition.pick is None and all(map(_has_room, condition.pieces))
+    return False
 
 
 def _times(seen: Seen) -> Range | None:
@@ -106,6 +127,8 @@ def may_imply(given: Outline, wanted: Outline, all_needed: bool = True) -> bool:
 
 
 def may_clash(first: Outline, second: Outline) -> bool:
+    if first.is_positive and second.is_positive:
+        return False
     if not (first.is_whole and second.is_whole):
         return True
     for (kind, subject), a in first.ranges.items():

@@ -2,7 +2,6 @@
 
 from trdsl.language import ast
 
-# Each triple is a part of `a`, an operator, and a part of `b`.
 _MEANINGS = {
     "before": [("end", "<", "start")],
     "meets": [("end", "==", "start")],
@@ -23,11 +22,15 @@ INVERSES = {
 RELATIONS = (*_MEANINGS, *INVERSES)
 
 
+def meaning(relation: ast.Relation) -> tuple[str, str, list[tuple[str, str, str]]]:
+    """Two variables, and triples of a part of the first, an operator, and a part of the second."""
+    name, a, b = relation.relation, relation.left, relation.right
+    return (b, a, _MEANINGS[INVERSES[name]]) if name in INVERSES else (a, b, _MEANINGS[name])
+
+
 def comparisons(relation: ast.Relation) -> list[ast.Compare]:
-    name, a, b, span = relation.relation, relation.left, relation.right, relation.span
-    if name in INVERSES:
-        name, a, b = INVERSES[name], b, a
+    a, b, triples = meaning(relation)
     return [
-        ast.Compare(operator, ast.Part(a, of_a), ast.Part(b, of_b), span=span)  # type: ignore[arg-type]
-        for of_a, operator, of_b in _MEANINGS[name]
+        ast.Compare(operator, ast.Part(a, of_a), ast.Part(b, of_b), span=relation.span)  # type: ignore[arg-type]
+        for of_a, operator, of_b in triples
     ]

@@ -1,10 +1,9 @@
 """From rules to their normal forms."""
 
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import permutations
 
-from trdsl.language import allen, ast
+from trdsl.language import ast
 from trdsl.language.normal import (
     ANCHOR,
     Active,
@@ -65,22 +64,21 @@ class Normalizer:
         self, written: Sequence[ast.Condition], scope: Scope, depth: int
     ) -> list[Normal]:
         found: list[Normal] = []
-        earlier: Counter[Hashable] | None = None
+        earlier: dict[Seen, int] = {}
         for condition in written:
             if not isinstance(condition, ast.Match):
                 found.append(self._condition(condition, scope, depth))
                 continue
             window = condition.window
-            seen = Seen(self._terms.source(window.source), self._terms.pieces(window, scope))
+            source, pieces = self._terms.source(window.source), self._terms.pieces(window, scope)
+            seen = Seen(source, pieces, 1, None, condition.pick)
             if condition.variable:
-                earlier = earlier or Counter()
-                seen = seen._replace(pick=condition.pick)
-                mark = self._twin_marks[earlier[seen]] if self._twin_marks else earlier[seen]
-                earlier[seen] += 1
-                self._twins = max(self._twins, earlier[seen])
+                twins = earlier[seen] = earlier.get(seen, 0) + 1
+                mark = self._twin_marks[twins - 1] if self._twin_marks else twins - 1
+                self._twins = max(self._twins, twins)
                 variable = self._terms.number_for((seen, depth, mark))
                 scope = {**scope, condition.variable: variable}
-                seen = seen._replace(variable=variable)
+                seen = Seen(source, pieces, 1, variable, condition.pick)
             found.append(seen)
         return found
 
@@ -103,11 +101,9 @@ class Normalizer:
                 (piece,) = self._terms.pieces(window, scope)
                 return Active(self._terms.source(window.source), piece)
             case ast.InRange():
-                tests = comparisons(condition)
-            case _:
-                assert isinstance(condition, ast.Relation)
-                tests = allen.comparisons(condition)
-        return All(tuple(self._comparison(test, scope) for test in tests))
+                return All(tuple(self._comparison(test, scope) for test in comparisons(condition)))
+        assert isinstance(condition, ast.Relation)
+        return All(self._terms.bounds(condition, scope))
 
     def _comparison(self, test: ast.Compare, scope: Scope) -> Normal:
         for side, other, operator in (

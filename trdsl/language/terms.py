@@ -1,9 +1,10 @@
 """The normal forms of sources, windows and comparisons."""
 
+import functools
 from collections.abc import Hashable, Mapping
 from decimal import Decimal
 
-from trdsl.language import ast
+from trdsl.language import allen, ast
 from trdsl.language.normal import ANCHOR, ONE, OPAQUE, ZERO, Bound, Edge, Piece, Source, Term
 from trdsl.language.rules import Preamble
 from trdsl.language.spelling import EXACT
@@ -25,6 +26,7 @@ class OutOfRange(Exception):
     """A number is too large, or has too many decimals, to reason about."""
 
 
+@functools.lru_cache(4096)
 def scaled(number: Decimal) -> int:
     if number.is_finite() and number.adjusted() < 60:
         numerator, denominator = number.as_integer_ratio()
@@ -72,7 +74,9 @@ class Terms:
         return scaled(EXACT.multiply(amount.value, self._unit)) if amount.value else 0
 
     def edge(self, edge: ast.Edge, scope: Scope) -> Edge:
-        if (size := ast.magnitude(edge.offset)).is_infinite():
+        if not (size := ast.magnitude(edge.offset)):
+            return Edge(scope[edge.variable], edge.end, 0)
+        if size.is_infinite():
             return Edge(ANCHOR, False, float(size))
         return Edge(scope[edge.variable], edge.end, self.time(edge.offset))
 
@@ -97,6 +101,13 @@ class Terms:
         left, left_constant = self._value(test.left, scope, as_text)
         right, right_constant = self._value(test.right, scope, as_text)
         return _facing(left, right, test.operator, right_constant - left_constant)
+
+    def bounds(self, relation: ast.Relation, scope: Scope) -> tuple[Bound, ...]:
+        a, b, triples = allen.meaning(relation)
+        return tuple(
+            _facing(Term(of_a, (scope[a],)), Term(of_b, (scope[b],)), operator, 0)
+            for of_a, operator, of_b in triples
+        )
 
     def opaque(self, test: ast.Compare, scope: Scope) -> Bound:
         """A comparison that has to do with no other but itself."""
