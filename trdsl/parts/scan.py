@@ -7,7 +7,7 @@ import attrs
 from trdsl.data.inputs import flat
 from trdsl.data.options import Options
 from trdsl.errors import TrdslError
-from trdsl.parts.workers import in_bytes
+from trdsl.parts.memory import in_bytes
 
 
 @attrs.frozen(eq=False)

@@ -1,15 +1,12 @@
 """Where parts run, on this machine's threads or on a cluster, and how large they may be there."""
 
-import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from trdsl.errors import TrdslError
 from trdsl.parallel import cores, in_turn
+from trdsl.parts.memory import available_memory
 from trdsl.parts.part import TooLarge
 
 if TYPE_CHECKING:
@@ -24,7 +21,6 @@ _OVERHEAD = 300 * 2**20
 _RECORD = 100
 # Larger parts are no faster.
 _LARGEST, _SMALLEST = 4_000_000, 50_000
-_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([kmgt]?)i?b?", re.IGNORECASE)
 
 
 class Workers:
@@ -81,30 +77,3 @@ class Workers:
             return work(item, limit)
 
         return self.cluster.map(task, items) if self.cluster else in_turn(task, items, jobs)
-
-
-def available_memory() -> int:
-    """The machine's memory, or less if a control group of this process caps it."""
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
-            limits += _caps(*line.split(":", 2)[1:])
-    return min(limits)
-
-
-def _caps(controllers: str, group: str) -> Iterator[int]:
-    names = {"": ("memory.max", "memory.high"), "memory": ("memory.limit_in_bytes",)}
-    path = Path(group.lstrip("/"))
-    for folder in (path, *path.parents):
-        for name in names.get(controllers, ()):
-            with suppress(OSError, ValueError):
-                yield int(Path("/sys/fs/cgroup", controllers, folder, name).read_text())
-
-
-def in_bytes(size: int | str | None) -> int | None:
-    """A size such as 2GB."""
-    if size is None:
-        return None
-    if not (found := _SIZE.fullmatch(str(size).strip())):
-        raise TrdslError(f"--memory takes a size such as 2GB or 500MB, not {size!r}")
-    return int(float(found[1]) * 1024 ** " kmgt".index(found[2].lower() or " ")) or 1

@@ -1,0 +1,45 @@
+"""How much memory a process may use."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from trdsl.errors import TrdslError
+
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([kmgt]?)i?b?", re.IGNORECASE)
+_ASSUMED_ON_WINDOWS = 8 * 2**30
+
+
+def available_memory() -> int:
+    """The machine's, or less if this process's control group or `ulimit` caps it."""
+    if sys.platform == "win32":
+        return _ASSUMED_ON_WINDOWS
+    import resource
+
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_DATA, resource.RLIMIT_AS)]
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            limits += _caps(*line.split(":", 2)[1:])
+    return min(limit for limit in limits if limit > 0)
+
+
+def _caps(controllers: str, group: str) -> Iterator[int]:
+    names = {"": ("memory.max", "memory.high"), "memory": ("memory.limit_in_bytes",)}
+    path = Path(group.lstrip("/"))
+    for folder in (path, *path.parents):
+        for name in names.get(controllers, ()):
+            with suppress(OSError, ValueError):
+                yield int(Path("/sys/fs/cgroup", controllers, folder, name).read_text())
+
+
+def in_bytes(size: int | str | None) -> int | None:
+    """A size such as 2GB."""
+    if size is None:
+        return None
+    if not (found := _SIZE.fullmatch(str(size).strip())):
+        raise TrdslError(f"--memory takes a size such as 2GB or 500MB, not {size!r}")
+    return int(float(found[1]) * 1024 ** " kmgt".index(found[2].lower() or " ")) or 1
