@@ -82,12 +82,12 @@ def base_intervals(
     """For each number of bins, the tracks of all the attributes."""
     cutter = Cutter(options.binning, 0 if search.options.all else _SLACK)
 
-    def cut(attribute: Attribute) -> list[list[Track]]:
-        if search.stopped:
-            return []
-        return list(tracks_of(attribute, panel, settings.bins, options.follow, cutter))
+    def cut(followed: tuple[Attribute, bool]) -> list[Track]:
+        return [] if search.stopped else tracks_of(*followed, panel, settings.bins, cutter)
 
-    tracks = [each for own in in_threads(cut, attributes, search.options.jobs) for each in own]
+    changes = {"levels": [False], "changes": [True], "both": [False, True]}[options.follow]
+    followed = [(each, own) for each in attributes for own in ([False] if each.events else changes)]
+    tracks = [*filter(None, in_threads(cut, followed, search.options.jobs))]
     return [[each[grid] for each in tracks] for grid in range(len(settings.bins))]
 
 

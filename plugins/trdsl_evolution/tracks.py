@@ -1,8 +1,7 @@
 """Base intervals: an attribute's levels, or its changes, cut into bins."""
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import attrs
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 import trdsl
 from trdsl.arrays import Floats, Ids, Ints, MutableIds, MutableInts
+from trdsl.parallel import cached_property
 from trdsl_evolution.options import MOST_LENGTH
 from trdsl_evolution.panel import Attribute, Panel
 
@@ -122,46 +122,39 @@ class Cutter:
 
 
 def tracks_of(
-    attribute: Attribute, panel: Panel, counts: Sequence[int], follow: str, cutter: Cutter
-) -> Iterator[list[Track]]:
-    """For its levels and then its changes, a track for each number of bins."""
-    levels = panel.values(attribute)
-    followed: list[tuple[Kind, Floats]] = []
-    if follow != "changes" or attribute.events:
-        followed.append(("", levels))
-    if follow != "levels" and not attribute.events:
-        followed.append(_changes(levels))
-    for kind, values in followed:
-        # In order, so that each number of bins finds its quantiles cheaply.
-        sample = np.sort(_sample(values))
-        if kind and (largest := np.abs(sample).max(initial=0)) > 1 / _HUGE:
-            # Equal changes of decimal values differ in their last digits.
-            sample = sample.round(_DIGITS - math.ceil(math.log10(largest)))
-        if len(distinct := sample[np.diff(sample, prepend=-np.inf) > 0]) < 2:
+    attribute: Attribute, of_changes: bool, panel: Panel, counts: Sequence[int], cutter: Cutter
+) -> list[Track]:
+    """For each number of bins, a track of its levels or its changes. None if those are constant."""
+    values = panel.values(attribute)
+    kind, values = _changes(values) if of_changes else ("", values)
+    # In order, so that each number of bins finds its quantiles cheaply.
+    sample = np.sort(_sample(values))
+    if kind and (largest := np.abs(sample).max(initial=0)) > 1 / _HUGE:
+        # Equal changes of decimal values differ in their last digits.
+        sample = sample.round(_DIGITS - math.ceil(math.log10(largest)))
+    distinct, tracks = sample[np.diff(sample, prepend=-np.inf) > 0], list[Track]()
+    for count in counts if len(distinct) > 1 else ():
+        few = bool(attribute.events) or (len(distinct) <= count and not kind)
+        if attribute.events:
+            bins = trdsl.Bins(range(1, len(attribute.events)))
+        else:
+            bins = trdsl.Bins.each_value(distinct) if few else cutter.cut(sample, count)
+        if kind:
+            bins = _cut_at_no_change(bins, sample, distinct, count, NO_CHANGE[kind])
+        if tracks and tracks[-1].bins == bins:
+            tracks.append(tracks[-1])
             continue
-        tracks: list[Track] = []
-        for count in counts:
-            few = bool(attribute.events) or (len(distinct) <= count and not kind)
-            if attribute.events:
-                bins = trdsl.Bins(range(1, len(attribute.events)))
-            else:
-                bins = trdsl.Bins.each_value(distinct) if few else cutter.cut(sample, count)
-            if kind:
-                bins = _cut_at_no_change(bins, sample, distinct, count, NO_CHANGE[kind])
-            if tracks and tracks[-1].bins == bins:
-                tracks.append(tracks[-1])
-                continue
-            codes = np.full(len(values) + MOST_LENGTH, GAP, np.int16)
-            for start in range(0, len(values), _BLOCK):
-                part = values[start : start + _BLOCK]
-                codes[start : start + len(part)] = bins.of(part)
-            gaps = (~np.packbits(codes != GAP)).tobytes()
-            gaps = panel.gaps.setdefault(gaps, gaps)
-            exact = few and np.isin(values[~np.isnan(values)], distinct).all()
-            tracks.append(
-                Track(attribute, kind, bins, codes, gaps, tuple(distinct) if exact else ())
-            )
-        yield tracks
+        codes = np.full(len(values) + MOST_LENGTH, GAP, np.int16)
+        for start in range(0, len(values), _BLOCK):
+            part = values[start : start + _BLOCK]
+            codes[start : start + len(part)] = bins.of(part)
+        gaps = (~np.packbits(codes != GAP)).tobytes()
+        exact = few and np.isin(values[~np.isnan(values)], distinct).all()
+        only_values = tuple(distinct) if exact else ()
+        tracks.append(
+            Track(attribute, kind, bins, codes, panel.gaps.setdefault(gaps, gaps), only_values)
+        )
+    return tracks
 
 
 def _changes(levels: Floats) -> tuple[Kind, Floats]:

@@ -1,9 +1,8 @@
 """Series as degrees in fuzzy sets at each of their points."""
 
-import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
@@ -75,13 +74,14 @@ def fuzzify(miner: Fuzzy, classes: Classes, search: trdsl.Search) -> FuzzySeries
         )
     order = np.argsort(of_start.astype(np.int16), kind="stable")[(of_start == NO_CLASS).sum() :]
     values = np.empty((len(points), len(order)))
-    readers = [read for name in names for read in _readers(name, offsets[name], starts, search)]
+    rows = np.split(values, np.cumsum([len(offsets[name]) for name in names]))
+    for name, own in zip(names, rows, strict=False):
+        _read(name, offsets[name], starts, order, own, search)
 
-    def sets_at(point: int) -> Sequence[FuzzySet]:
-        values[point] = readers[point]()[order]
-        return miner.fuzzy_set or _made_sets(values[point], miner.sets or SETS)
+    def sets_of(row: int) -> Sequence[FuzzySet]:
+        return miner.fuzzy_set or _made_sets(values[row], miner.sets or SETS)
 
-    made = in_threads(sets_at, range(len(points)), 1 if len(order) < _MANY else search.options.jobs)
+    made = in_threads(sets_of, range(len(points)), 1 if len(order) < _MANY else search.options.jobs)
     sets = [each for at_point in made for each in at_point]
     if not sets:
         raise trdsl.TrdslError("all the series are the same at each point, so none tells a class")
@@ -136,24 +136,29 @@ def _point(name: str, offset: int, search: trdsl.Search) -> ast.Sample:
     return ast.Sample(ast.Name(name), ast.Edge("t", search.timeline.amount(offset)))
 
 
-def _readers(
-    name: str, offsets: Ints, starts: trdsl.Records, search: trdsl.Search
-) -> list[Callable[[], Floats]]:
-    """What gives every series' value at each offset. Series sampled alike need no search."""
-    records = search.timeline.data[name]
+def _read(
+    name: str, offsets: Ints, starts: trdsl.Records, order: Ints, rows: Floats, search: trdsl.Search
+) -> None:
+    """Fill a row for each offset with the series' values. Series sampled alike need no search."""
+    records, jobs = search.timeline.data[name], search.options.jobs
     sizes = np.diff(records.offsets)
     if len(starts) == len(sizes) and sizes.min() == sizes.max() and records.value is not None:
         times = records.start.reshape(len(sizes), -1)
         usual, table = times[0] - starts.start[0], records.value.reshape(times.shape)
+        columns = np.searchsorted(usual, offsets, "right") - 1
 
-        def alike(part: slice) -> bool:
-            return bool((times[part] - starts.start[part, None] == usual).all())
+        def copied(block: slice) -> bool:
+            some = order[block]
+            rows[:, block] = table[some].take(columns, 1).T
+            return bool((times[some] - starts.start[some, None] == usual).all())
 
-        if all(in_threads(alike, blocks(len(times), len(usual)), search.options.jobs)):
-            columns = np.searchsorted(usual, offsets, "right") - 1
-            return [functools.partial(table.T.__getitem__, at) for at in columns]
-    points = (_point(name, offset, search) for offset in offsets.tolist())
-    return [functools.partial(search.values, point, starts) for point in points]
+        if all(in_threads(copied, blocks(len(order), 4 * len(usual)), jobs)):
+            return
+
+    def look_up(row: int) -> None:
+        rows[row] = search.values(_point(name, int(offsets[row]), search), starts)[order]
+
+    in_threads(look_up, range(len(offsets)), jobs)
 
 
 def blocks(series: int, numbers_each: int) -> list[slice]:

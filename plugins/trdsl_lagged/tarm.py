@@ -33,6 +33,8 @@ _USUAL_HORIZON = 10
 # Bodies of two items are tried unasked if that takes at most so many operations on words.
 _AFFORDABLE = 3e9
 _FOR_EACH_HEAD = 20
+# With so many candidates for each item, one lag's search far outweighs its set-up.
+_LARGE = 200
 
 
 def tarm(options: Lagged, search: trdsl.Search) -> Iterator[trdsl.Rule]:
@@ -43,10 +45,11 @@ def tarm(options: Lagged, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     if not space.heads or not (search.options.all or space.can_beat_chance()):
         return
     # Steps 2 and 3: for each lag, the temporal transactions and their frequent itemsets.
-    lags = itertools.takewhile(lambda _: not search.stopped, range(space.horizon + 1))
-    found = map(space.associations, lags)
+    large = math.comb(len(space.items), space.max_items) * len(space.heads) > _LARGE * len(
+        space.items
+    )
+    ranked = best_first(space.associations, space.horizon + 1, large, space.tried(1), search)
     # Step 4: the rules LHS -> (lag) RHS.
-    ranked = best_first(found, space.tried(1), search)
     if search.options.all:
         leads = Leads(samples, search)
         yield from (
@@ -106,7 +109,7 @@ class Space:
     def transactions(self, lag: int) -> Bits:
         return self.samples.sampled & self.samples.later(self.samples.sampled, lag)
 
-    def associations(self, lag: int) -> Associations:
+    def associations(self, lag: int, search: trdsl.Search | None) -> Associations:
         shared, among = self.search.options, self.transactions(lag)
         wanted = ItemsetSearch(
             body_items=self.max_items,
@@ -119,7 +122,7 @@ class Space:
         # The sides are disjoint, which at lag 0 keeps a series to one of them.
         left, right, series = self._sides
         kinds = np.concatenate([series[: len(left)], series[len(left) :] + len(series) * (lag > 0)])
-        return wanted.run(left, self.samples.later(right, lag), kinds, among, self.search)
+        return wanted.run(left, self.samples.later(right, lag), kinds, among, search)
 
     def rule(self, leads: Leads, lag: int, found: Association) -> trdsl.Rule:
         total = self._totals[lag]

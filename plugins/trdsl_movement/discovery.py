@@ -17,14 +17,12 @@ import trdsl
 from trdsl.arrays import Floats
 from trdsl.host.mining_options import SharedOptions
 from trdsl.mining.itemsets import (
-    MOST_FOUND,
     Association,
     Associations,
     Bits,
     ItemsetSearch,
     count,
     packed,
-    room_for,
 )
 from trdsl.mining.leads import Lead, Leads, best_first, contrast, sifted
 from trdsl.mining.samples import Samples, counts_steps, series_of
@@ -66,11 +64,15 @@ def discover(options: Movement, search: trdsl.Search) -> Iterator[trdsl.Rule]:
         search.chose(increase=", ".join(chosen[:_NAMED]) + " and so on" * (len(chosen) > _NAMED))
     # Step 3: the frequent patterns, by Apriori, and what follows each.
     shares = len(searches) * len(CALLS) * options.max_length
-    found = _frequent(searches, shares, search)
+
+    def frequent(number: int, sharing: trdsl.Search | None) -> Associations:
+        patterns, outcomes = searches[number]
+        return patterns.frequent(outcomes, shares, shared, sharing)
+
     tried = sum(p.tried(n + 1, len(CALLS)) for p, _ in searches for n in range(options.max_length))
+    ranked = best_first(frequent, len(searches), len(searches) < search.threads, tried, search)
     # Step 4: the rules.
-    numbers, ranked = [*found], best_first(found.values(), tried, search)
-    candidates = (Candidate(*searches[numbers[at]], each) for at, each in ranked)
+    candidates = (Candidate(*searches[number], each) for number, each in ranked)
     if shared.all:
         rules = Rules(samples, shares, search)
         frequent = filter(rules.is_frequent, candidates)
@@ -119,7 +121,9 @@ class Patterns:
         whole = np.bitwise_and.accumulate([np.bitwise_or.reduce(age) for age in ages])
         return cls(price, bins, np.concatenate(ages), [*map(count, whole)])
 
-    def frequent(self, outcomes: Outcomes, shares: int, shared: SharedOptions) -> Associations:
+    def frequent(
+        self, outcomes: Outcomes, shares: int, shared: SharedOptions, search: trdsl.Search | None
+    ) -> Associations:
         wanted = ItemsetSearch(
             body_items=len(self.totals),
             least_bodies=math.ceil(shared.min_support * min(filter(None, self.totals))),
@@ -132,7 +136,7 @@ class Patterns:
             for_each_head=0 if shared.all else _FOR_EACH_CALL,
         )
         kinds = np.append(np.arange(len(self.items)) // len(self.bins), [-1] * len(CALLS))
-        return wanted.run(self.items, outcomes.places, kinds, outcomes.known)
+        return wanted.run(self.items, outcomes.places, kinds, outcomes.known, search)
 
     def tried(self, length: int, shares: int) -> float:
         """Each search, call and length has an equal share of the false alarms."""
@@ -155,20 +159,6 @@ class Candidate(NamedTuple):
     patterns: Patterns
     outcomes: Outcomes
     found: Association
-
-
-def _frequent(
-    searches: Sequence[tuple[Patterns, Outcomes]], shares: int, search: trdsl.Search
-) -> dict[int, Associations]:
-    """By the number of the search."""
-    room = room_for(MOST_FOUND)
-
-    def frequent(number: int) -> list[tuple[int, Associations]]:
-        patterns, outcomes = searches[number]
-        room.spend(len(found := patterns.frequent(outcomes, shares, search.options)))
-        return [(number, found)] if len(found) else []
-
-    return dict(search.each(frequent, range(len(searches)), "patterns"))
 
 
 class Rules:

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from functools import cached_property
 
 import attrs
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 
 import trdsl
 from trdsl.arrays import Floats, Ids, Ints
+from trdsl.parallel import cached_property
 from trdsl_shape.kernels import (
     DIGITS,
     FLAT,

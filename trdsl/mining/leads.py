@@ -133,16 +133,31 @@ def _rate(hits: int, size: int) -> Rate:
 
 
 def best_first(
-    searches: Iterable[Associations], tried: float, search: Search
+    run: Callable[[int, Search | None], Associations],
+    searches: int,
+    large: bool,
+    tried: float,
+    search: Search,
 ) -> Iterator[tuple[int, Association]]:
-    """The rules of several searches by their evidence, each with the number of its search."""
-    options, parts = search.options, []
+    """The rules of so many searches by their evidence, each with the number of its search.
+
+    `large` searches run in turn, and are given `search` to share out their own work.
+    """
+    options = search.options
     all_printed = options.all and (options.top or math.inf) > MOST_RULES
-    room = room_for(MOST_RULES if all_printed else MOST_FOUND)
-    for part in searches:
-        parts.append(part)
-        room.spend(len(part))
+    room = room_for(most := MOST_RULES if all_printed else MOST_FOUND)
+
+    def numbered(number: int) -> list[tuple[int, Associations]]:
+        room.spend(len(part := run(number, search if large else None)))
+        return [(number, part)] if len(part) else []
+
+    if large:
+        found = [each for n in range(searches) if not search.stopped for each in numbered(n)]
+    else:
+        found = search.each(numbered, range(searches), "itemsets")
+    parts = [part for _, part in found]
     sizes = [len(part) for part in parts]
+    room_for(most).spend(sum(sizes))
     reasons = ["--min-support", "--min-confidence" * bool(options.min_confidence)]
     reasons = [*filter(None, reasons if options.all else [reasons[1], BY_CHANCE])]
     search.removed(" or ".join(reasons), 0 if any(sizes) else int(tried))
@@ -150,7 +165,7 @@ def best_first(
     owner, begins = np.repeat(np.arange(len(parts)), sizes), np.cumsum([0, *sizes])
     for index in np.argsort(-scores.round(9), kind="stable"):
         number = int(owner[index])
-        yield number, parts[number][index - begins[number]]
+        yield found[number][0], parts[number][index - begins[number]]
 
 
 def sifted(
