@@ -1,5 +1,6 @@
 """TITARL's four steps, and the policy that says which rule they work on next."""
 
+import math
 from collections.abc import Iterator
 
 import attrs
@@ -27,6 +28,7 @@ _MOST_RULES_OF_A_HEAD = 20
 _MOST_FAILURES = 30
 _RIVALS = 3
 _PROMISING_SCORE = 8
+_FEW_ANCHORS = 128
 _PROMISING_EVIDENCE = 7
 _MOST_BORROWED = 0.6
 _MOST_ANCHORS = 200_000
@@ -66,6 +68,8 @@ class Learner:
         self._space, self._head, self._search = space, head, space.search
         options = space.search.options
         self._least_hits = max(options.min_count, float(options.min_support) * len(head.positions))
+        # Of very many anchors, no more should look promising by chance than of a few.
+        self._promising = _PROMISING_SCORE + math.log(max(len(space.streams) / _FEW_ANCHORS, 1))
         self._failures = 0
         self._unexplained = np.ones(len(head.positions), bool)
         self._uncaused = self._unexplained.copy()
@@ -77,9 +81,9 @@ class Learner:
         if len(self._head.positions) < min(self._search.options.min_count, 2):
             self._search.removed("--min-count", len(self._space.streams))
             return []
-        unit_rules = UnitRules(self._space, self._head)
+        unit_rules = UnitRules(self._space, self._head, self._least_hits)
         if self._search.options.all:
-            units = (u for u in unit_rules.best_first(self._least_hits) if not self._search.stopped)
+            units = (u for u in unit_rules.best_first() if not self._search.stopped)
             return [d for unit in units for stages in self.developed(unit) for d in stages]
         return self._covering(unit_rules)
 
@@ -101,7 +105,7 @@ class Learner:
         """Develop the best few unit rules, keep the strongest result, and start again."""
         kept: list[Draft] = []
         ready: dict[Stream, list[Draft]] = {}
-        if not self._has_promise(unit_rules.best_first(self._least_hits)):
+        if not self._has_promise(unit_rules):
             return []
         while len(kept) < _MOST_RULES_OF_A_HEAD and not self._search.stopped:
             self._develop_rivals(unit_rules, ready)
@@ -131,8 +135,8 @@ class Learner:
     def _develop_rivals(self, unit_rules: UnitRules, ready: dict[Stream, list[Draft]]) -> None:
         """Make sure that the best few unit rules are developed, or ruled out."""
         while self._failures < _MOST_FAILURES and not self._search.stopped:
-            units = unit_rules.best_first(self._least_hits, _RIVALS)
-            least = max([_PROMISING_SCORE, *(unit.score / 8 for unit in units)])
+            units = unit_rules.best_first(_RIVALS)
+            least = max([self._promising, *(unit.score / 8 for unit in units)])
             waiting = [unit for unit in units if unit.score >= least and unit.anchor not in ready]
             if not waiting:
                 return
@@ -171,12 +175,16 @@ class Learner:
         usual = self._usual(entities, draft.window).mean() * explained.mean()
         return bool(taken - usual > _MOST_BORROWED * (draft.hits.mean() - usual) > 0)
 
-    def _has_promise(self, units: list[UnitRule]) -> bool:
+    def _has_promise(self, unit_rules: UnitRules) -> bool:
         """Whether any unit rule is worth developing. It counts what removed the others."""
-        options, promising = self._search.options, [u for u in units if u.score >= _PROMISING_SCORE]
-        scarce = "--min-count" if self._least_hits == options.min_count else "--min-support"
-        self._search.removed(scarce, len(self._space.streams) - len(units))
-        self._search.removed(BY_CHANCE, len(units) - len(promising))
+        search, units, promising = (
+            self._search,
+            unit_rules.count(),
+            unit_rules.count(self._promising),
+        )
+        scarce = "--min-count" if self._least_hits == search.options.min_count else "--min-support"
+        search.removed(scarce, len(self._space.streams) - units)
+        search.removed(BY_CHANCE, units - promising)
         return bool(promising)
 
     def _bodies(self, anchor: Stream, window: Pieces) -> Iterator[Body]:

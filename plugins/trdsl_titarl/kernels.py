@@ -2,29 +2,41 @@
 
 import math
 
+import numpy as np
+
 import trdsl
 from trdsl.arrays import Flags, Ids, Ints, MutableFloats, MutableIds, MutableInts
 
 
 @trdsl.kernel
 def count_lags(
-    positions: Ints, names: Ids, heads: Ints, ends: Ints, borders: Ints, table: MutableInts
+    positions: Ints,
+    names: Ids,
+    heads: Ints,
+    begins: Ints,
+    ends: Ints,
+    borders: Ints,
+    guesses: Ids,
+    shift: int,
+    table: MutableInts,
 ) -> None:
     """Add to `table[name, bin]` each record that lies that bin's lag before a head.
 
-    Bin `b` holds the lags from `borders[b]` up to `borders[b + 1]`. `ends` is, for each head, the
-    place after the last record whose lag is at least `borders[0]`.
+    Bin `b` holds the lags from `borders[b]` up to `borders[b + 1]`, and a head's records in any bin
+    run from its place in `begins` up to that in `ends`. `guesses[(lag - borders[0]) >> shift]` is
+    the lag's bin or an earlier one, which spares a branch that is hard to predict.
     """
-    bins = len(borders) - 1
-    for head in range(len(heads)):
-        slot = 0
-        for place in range(ends[head] - 1, -1, -1):
-            lag = heads[head] - positions[place]
-            if lag >= borders[bins]:
-                break
-            while lag >= borders[slot + 1]:
+    bins, head = len(borders) - 1, 0
+    while head < len(heads):
+        time, first = heads[head], head
+        while head < len(heads) and heads[head] == time:
+            head += 1
+        for place in range(np.uint64(begins[first]), np.uint64(ends[first])):
+            lag = time - positions[place]
+            slot = np.int64(guesses[np.uint64((lag - borders[0]) >> shift)])
+            while lag >= borders[np.uint64(slot + 1)]:
                 slot += 1
-            table[names[place] * bins + slot] += 1
+            table[np.uint64(names[place] * bins + slot)] += head - first
 
 
 @trdsl.kernel

@@ -30,6 +30,7 @@ class Titarl:
 
     traits: ClassVar[trdsl.Traits] = trdsl.Traits(
         counts_candidates=True,
+        in_parts=True,
         applies=("horizon",),
         defaults={"min_support": "0.5%", "min_count": 5},
     )

@@ -10,12 +10,13 @@ from trdsl.arrays import Flags, Ints
 from trdsl_titarl.kernels import best_windows, count_lags
 from trdsl_titarl.space import Space, Stream
 from trdsl_titarl.stretches import Stretch, crowding
-from trdsl_titarl.windows import affordable, places_from
+from trdsl_titarl.windows import affordable, places_from, spans_in
 
 _MOST_PAIRS = 200_000_000
 _AMPLE_SAMPLE = 20_000
 _BINS_TO_DOUBLE = 16
 _WIDTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048)
+_GUESS_BITS = 13
 FLANK = 3
 
 
@@ -32,7 +33,7 @@ class UnitRule:
 class UnitRules:
     """The histogram of lags from every name to the head's records that no rule explains yet."""
 
-    def __init__(self, space: Space, head: Stream) -> None:
+    def __init__(self, space: Space, head: Stream, least_hits: float) -> None:
         self._space, self._head = space, head
         self._borders, self._windows = _layout(space.horizon, space.miner.both_directions)
         costs = space.ask(partial(crowding, -space.horizon, space.horizon), head.positions)
@@ -44,43 +45,67 @@ class UnitRules:
             )
         self._widest = np.full(len(space.streams), 2 * space.horizon + 1)
         self._twins = space.levels.get(head.source.about, [])
-        self._counts = self._histogram(self._sampled)
+        self._least = max(1.0, least_hits * float(self._sampled.mean()))
+        self._scores, self._best = np.zeros(len(self._widest)), np.zeros_like(self._widest)
+        self._running = self._histogram(self._sampled)
+        self._score(slice(None))
         space.search.tried(len(space.streams) * len(self._windows))
 
     def set_aside(self, explained: Flags) -> None:
-        self._counts -= self._histogram(explained & self._sampled)
+        gone, self._sampled = self._sampled & explained, self._sampled & ~explained
+        if np.count_nonzero(gone) < np.count_nonzero(self._sampled):
+            self._running -= self._histogram(gone)
+        else:
+            self._running = self._histogram(self._sampled)
+        self._score(slice(None))
 
     def narrow(self, anchor: Stream, widest: int) -> None:
         """From now on, try only windows of so many steps at most for that anchor."""
         self._widest[anchor.number] = widest
+        self._score(slice(anchor.number, anchor.number + 1))
 
-    def best_first(self, least_hits: float, most: int | None = None) -> list[UnitRule]:
-        """Each anchor's best window, if it has one that holds so many pairs."""
-        streams, borders, windows = self._space.streams, self._borders, self._windows
-        running = np.zeros((len(streams), len(borders)), np.int64)
-        np.cumsum(self._counts, axis=1, out=running[:, 1:])
-        scores, best = np.zeros(len(streams)), np.zeros(len(streams), np.int64)
-        least = max(1.0, least_hits * float(self._sampled.mean()))
-        best_windows(running.ravel(), borders, windows.ravel(), self._widest, least, scores, best)
-        lows, ends = borders[windows[best, 1:3]].T.tolist()
-        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)][:most].tolist()
-        return [UnitRule(streams[n], lows[n], ends[n] - 1, float(scores[n])) for n in order]
+    def best_first(self, most: int | None = None) -> list[UnitRule]:
+        """Each anchor's best window, if it has one that holds enough pairs."""
+        order = np.argsort(-self._scores, kind="stable")[: np.count_nonzero(self._scores)][:most]
+        edges = self._borders[self._windows[self._best[order], 1:3]].tolist()
+        return [
+            UnitRule(self._space.streams[name], low, end - 1, float(self._scores[name]))
+            for name, (low, end) in zip(order.tolist(), edges, strict=True)
+        ]
+
+    def count(self, least_score: float = 0) -> int:
+        """How many anchors have a window that scores more than that."""
+        return int(np.count_nonzero(self._scores > least_score))
+
+    def _score(self, names: slice) -> None:
+        tables = self._running[names].ravel(), self._borders, self._windows.ravel()
+        best_windows(
+            *tables, self._widest[names], self._least, self._scores[names], self._best[names]
+        )
 
     def _histogram(self, which: Flags) -> Ints:
+        """For each name, the number of its pairs with those heads below each border."""
         space, borders = self._space, self._borders
-        count = partial(_lags_before, len(space.streams), borders)
+        count = partial(lags_before, len(space.streams), borders)
         counts = functools.reduce(np.add, space.ask(count, self._head.positions[which]))
         # A record is not its own cause.
         counts[self._head.number, np.searchsorted(borders, 0)] = 0
         # Nor is it news that a series which has turned high turns low.
         counts[self._twins] = 0
-        return counts
+        running = np.zeros((len(counts), len(borders)), np.int64)
+        np.cumsum(counts, axis=1, out=running[:, 1:])
+        return running
 
 
-def _lags_before(names: int, borders: Ints, stretch: Stretch, heads: Ints) -> Ints:
+def lags_before(names: int, borders: Ints, stretch: Stretch, heads: Ints) -> Ints:
+    """For each name and bin, how many of a stretch's records lie at such a lag before a head."""
     counts = np.zeros((names, len(borders) - 1), np.int64)
-    ends = places_from(stretch.positions, heads, 1 - borders[0])
-    count_lags(stretch.positions, stretch.names, heads, ends, borders, counts.ravel())
+    spans = spans_in(stretch.positions, heads, 1 - borders[-1], -borders[0])
+    shift = max(int(borders[-1] - borders[0]).bit_length() - _GUESS_BITS, 0)
+    lags = np.arange(borders[0], borders[-1], 1 << shift)
+    guesses = (places_from(borders, lags, 1) - 1).astype(np.int32)
+    records = stretch.positions, stretch.names
+    count_lags(*records, heads, *spans, borders, guesses, shift, counts.ravel())
     return counts
 
 

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 from trdsl_titarl.entropy import best_cut, gain
 from trdsl_titarl.event_conditions import present_in_cells
-from trdsl_titarl.kernels import best_windows, count_lags, tally_cells
+from trdsl_titarl.kernels import best_windows, tally_cells
+from trdsl_titarl.stretches import Stretch
+from trdsl_titarl.unit_rules import lags_before
 
 NAMES = 3
 logs = st.lists(st.tuples(st.integers(0, 30), st.integers(0, NAMES - 1)), min_size=1).map(sorted)
@@ -23,10 +25,11 @@ def arrays(log, at, borders):
     return positions, names, at, np.searchsorted(positions, at - borders[0], "right")
 
 
-@given(logs, moments, cuts)
-def test_count_lags(log, heads, borders):
-    table = np.zeros((NAMES, len(borders) - 1), np.int64)
-    count_lags(*arrays(log, heads, borders), np.array(borders), table.ravel())
+@given(logs, moments, cuts, st.sampled_from([1, 10**6 + 1]))
+def test_count_lags(log, heads, borders, scale):
+    positions, names, at, _ = arrays(log, heads, borders)
+    stretch = Stretch(0, 31, positions * scale, names, [])
+    table = lags_before(NAMES, np.array(borders) * scale, stretch, at * scale)
     for name, (slot, (low, end)) in itertools.product(
         range(NAMES), enumerate(itertools.pairwise(borders))
     ):
