@@ -10,7 +10,9 @@ import attrs
 import numpy as np
 
 from trdsl.cluster import needs
-from trdsl.cluster.worker import Shared, Unfit, notices_held
+from trdsl.cluster.relay import notices_held
+from trdsl.cluster.spread import Spread
+from trdsl.cluster.worker import Shared, Unfit
 from trdsl.data.dataset import Dataset
 from trdsl.data.inputs import Given, stems
 from trdsl.data.loading import load
@@ -53,6 +55,8 @@ def share(cluster: "Cluster", data: Dataset, files: Files | None) -> Shared[Data
 def pieces_of(data: Dataset) -> Iterator[object]:
     """The dataset, its records, columns and arrays, in an order that is the same everywhere."""
     yield from (data, data.first, data.last, data.until)
+    if isinstance(data, Spread):
+        return
     for group in (data.own, data.shared, data.columns, data.facts):
         for name in sorted(group):
             yield group[name]

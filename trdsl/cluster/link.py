@@ -4,8 +4,8 @@ import asyncio
 import platform
 import sys
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
@@ -27,7 +27,7 @@ class Link:
     def __init__(self, client: Any) -> None:
         if client.asynchronous or client.status != "running":
             raise TrdslError("the client must be open, and not asynchronous")
-        self._client, self._call = client, _caller(version("trdsl"))
+        self.client, self._call = client, _caller(version("trdsl"))
         self._scheduler = f"the scheduler at {client.scheduler.address}"
         # The number of threads, by the worker's address.
         self.workers: dict[str, int] = {}
@@ -42,7 +42,7 @@ class Link:
         patience = LAST_WORKER_SECONDS if self.workers else FIRST_WORKER_SECONDS
         deadline = time.monotonic() + patience
         with self._losses_explained():
-            while not (workers := self._client.nthreads()):
+            while not (workers := self.client.nthreads()):
                 if time.monotonic() > deadline:
                     has = "has lost all its" if self.workers else "has no"
                     raise TrdslError(f"{self._scheduler} {has} workers; 'dask worker' starts one")
@@ -52,7 +52,7 @@ class Link:
     def on_all(self, function: str, *arguments: object) -> dict[str, Any]:
         """Each worker's answer. One that has just died gives none."""
         with self._losses_explained():
-            answers = self._client.run(self._call, function, *arguments, on_error="return")
+            answers = self.client.run(self._call, function, *arguments, on_error="return")
         alive = (answer for _, answer in sorted(answers.items()) if not isinstance(answer, OSError))
         return dict(map(_answered, alive))
 
@@ -60,7 +60,7 @@ class Link:
         """An argument that stands for the bytes. Unlike scattered data, it outlives any worker."""
         quiet = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
         with self._losses_explained(), dask.config.set(quiet):
-            return self._client.submit(bytes, content, key=key)
+            return self.client.submit(bytes, content, key=key)
 
     def start(self, key: str, address: str, function: str, *arguments: object) -> Future[Any]:
         """A call on that worker, or on another if it is busy or dies."""
@@ -69,29 +69,39 @@ class Link:
             return await task
 
         with self._losses_explained():
-            task = self._client.submit(
+            task = self.client.submit(
                 self._call,
                 *(function, *arguments),
                 key=key,
                 workers=[address],
                 allow_other_workers=True,
             )
-        return asyncio.run_coroutine_threadsafe(fetched(), self._client.loop.asyncio_loop)
+        return asyncio.run_coroutine_threadsafe(fetched(), self.client.loop.asyncio_loop)
 
     def answer(self, call: Future[Any]) -> tuple[str, Any]:
         """Which worker finished the call, and what it gave."""
+        return _answered(self._result(call))
+
+    def _result(self, call: Future[Any]) -> Any:
         if isinstance(error := None if call.cancelled() else call.exception(), KilledWorker):
             raise TrdslError(
                 "one task killed each worker that tried it, the last at "
                 f"{error.last_worker.address}; they may need more memory"
             )
         with self._losses_explained():
-            return _answered(call.result())
+            return call.result()
+
+    def gathered(self, futures: Sequence[Any]) -> list[Any]:
+        """The values of the client's own futures."""
+        call = asyncio.run_coroutine_threadsafe(_values(futures), self.client.loop.asyncio_loop)
+        while not wait([call], _FRESH_SECONDS).done:
+            self.find_workers()
+        return list(self._result(call))
 
     def _check_pythons(self) -> None:
         """Functions travel as bytecode, which another Python would crash on."""
         with self._losses_explained():
-            workers = self._client.get_versions()["workers"]
+            workers = self.client.get_versions()["workers"]
         here = platform.python_version_tuple()[:2]
         for address, versions in sorted(workers.items()):
             if (there := tuple(versions["host"]["python"].split(".")[:2])) != here:
@@ -102,9 +112,13 @@ class Link:
         try:
             yield
         except Exception as error:
-            if self._client.status == "running" and not isinstance(error, CancelledError | OSError):
+            if self.client.status == "running" and not isinstance(error, CancelledError | OSError):
                 raise
             raise TrdslError(f"lost the connection to {self._scheduler}") from error
+
+
+async def _values(futures: Sequence[Any]) -> list[Any]:
+    return list(await futures[0].client.gather(futures, asynchronous=True)) if futures else []
 
 
 def unfit(address: str, fault: object) -> TrdslError:

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeVar
 
 import attrs
@@ -14,6 +15,8 @@ import cloudpickle
 
 from trdsl.cluster.link import Link, unfit
 from trdsl.cluster.needs import Needs
+from trdsl.cluster.relay import Relay
+from trdsl.cluster.remote_holding import RemoteHolder
 from trdsl.cluster.worker import Reply, Shared, Unfit
 from trdsl.errors import TrdslError, notices
 
@@ -41,15 +44,20 @@ class Cluster:
         self.costs = Costs()
         self._link, self._name, self._numbers = Link(client), uuid.uuid4().hex, itertools.count()
         self._recipes: dict[str, object] = {}
-        self._said: set[str] = set()
         self._needs = Needs()
         self._link.on_all("lacks", pickle.dumps(self._needs))
-        self._shared_needs = self.share(Needs)
+        self._shared_needs, self._relay = self.share(Needs), Relay()
+        notices.addFilter(self._relay)
 
     @property
     def threads(self) -> int:
         """How many tasks run at once."""
         return sum(self._link.workers.values())
+
+    @cached_property
+    def holder(self) -> RemoteHolder:
+        """For values that stay on the workers, each on one, until the job ends."""
+        return RemoteHolder(self.threads, self._link)
 
     def require(self, needs: Needs) -> None:
         """Raise unless every worker meets the needs. One that joins later is checked then."""
@@ -114,7 +122,9 @@ class Cluster:
 
     def close(self) -> None:
         """Stop the job's tasks, and free what it holds on the cluster."""
+        notices.removeFilter(self._relay)
         self._recipes.clear()
+        self.holder.close()
         with suppress(TrdslError):
             self._link.on_all("forget", self._name)
 
@@ -140,10 +150,7 @@ class Cluster:
         self.costs.tasks[address] += 1
         self.costs.seconds[address] += reply.seconds
         self.costs.received += len(answer)
-        for level, message in reply.notices:
-            if message not in self._said:
-                self._said.add(message)
-                notices.log(level, message)
+        self._relay.pass_on(reply.notices)
         if reply.error:
             raise unfit(address, reply.error) if isinstance(reply.error, Unfit) else reply.error
         return reply.value

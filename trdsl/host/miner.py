@@ -27,6 +27,9 @@ class Traits:
     # Its rules need a null of its own. It yields them tested, distinct and best first, with a `p`
     # note. They get no `lift`, which is measured against the framework's null.
     tests_itself: bool = False
+    # It works through `search.holder`, and reads few names at a time. On a cluster no worker then
+    # gets all the data. It must count its candidates.
+    in_parts: bool = False
     # The shared options that it applies itself, as its paper defines them.
     applies: tuple[str, ...] = ()
     # Its own defaults for shared options, as a user would write them.

@@ -12,12 +12,14 @@ import attrs
 
 from trdsl.cluster import needs
 from trdsl.cluster.connection import connected
+from trdsl.cluster.spread import Spread, held_in_groups, spread
 from trdsl.data.dataset import Dataset
 from trdsl.engine.results import Result
 from trdsl.errors import TrdslError, notices, suggest
 from trdsl.host.miner import Traits, checked, configure, is_streaming, miner_named, traits_of
 from trdsl.host.mining_options import SharedOptions
 from trdsl.language import ast
+from trdsl.language.parser import parse
 from trdsl.language.rules import Preamble, Rule, RuleSet
 from trdsl.mining import descriptive, holdout, selection
 from trdsl.mining.judge import Judge
@@ -78,6 +80,8 @@ def run_miner(
 
         return StreamRun(miner, options, {}).read([data])
     traits = traits_of(miner)
+    if cluster and works_in_parts(miner, options) and not isinstance(data, Spread):
+        data, files = spread(cluster.holder, held_in_groups(cluster.holder, data)), None
     prepare = functools.partial(_prepared, options=options, traits=traits)
     search, judge = prepare(data, progress=progress)
     if cluster:
@@ -101,6 +105,13 @@ def run_miner(
     rules = [annotated(s.result, s.p, traits) for s in selected[: options.top]]
     report(search, len(rules))
     return Outcome(as_file(rules, data.series), search.interrupted)
+
+
+def works_in_parts(miner: Any, options: SharedOptions) -> bool:
+    """Counting steps takes the times of all names together."""
+    traits = traits_of(miner)
+    in_steps = options.unit and parse(f"unit {options.unit}", "--unit").preamble.in_steps
+    return traits.in_parts and traits.counts_candidates and not in_steps
 
 
 def _prepared(
