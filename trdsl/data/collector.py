@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trdsl.arrays import Ids
+from trdsl.arrays import Floats, Ids
 from trdsl.data.column import NO_TEXT, Column
 from trdsl.data.converter import Converter, Rows
 from trdsl.data.headers import is_made_up
 from trdsl.data.ordering import permute
-from trdsl.data.other_columns import OtherColumns, find_counters, groups
+from trdsl.data.other_columns import FEW_CODES, OtherColumns, find_counters, groups
 from trdsl.data.records import Records
 from trdsl.data.spools import RecordSpool, Spool
 from trdsl.data.ticks import Scale, Ticks
@@ -99,15 +99,19 @@ class Collector:
         name, *arrays = (_together(pieces, decimals) for pieces in zip(*self._waiting, strict=True))
         rows = (self._first_row + self._flushed, self._first_row + self.count)
         self._waiting, self._flushed = [], self.count
-        kept = self._left_out.sift(decimals, name, *arrays) if self._left_out else None
-        arrays.append(np.arange(*rows) if self._kept else None)
+        entity, start, end, value = arrays
+        valued = _valued(name, value)
+        kept = None
+        if self._left_out:
+            kept = self._left_out.sift(decimals, name, entity, start, end, valued)
+        row = np.arange(*rows) if self._kept else None
         if name is None:
-            self._spools[NO_TEXT].add(decimals, *arrays)
+            self._spools[NO_TEXT].add(decimals, entity, start, end, value, row)
             return
         for code, index in groups(name if kept is None else name.take(kept)):
             index = index if kept is None else kept.take(index)
-            taken: list[Any] = [None if array is None else array.take(index) for array in arrays]
-            self._spools[code].add(decimals, *taken)
+            own = value if code in valued else None
+            self._spools[code].add(decimals, entity, start, end, own, row, index)
 
     def _codes(self, names: pl.Series) -> Ids:
         if names.dtype == pl.String:
@@ -188,6 +192,16 @@ class Collector:
                 permute(array, order)
         order[:] = np.arange(self._first_row, self._first_row + self.count)
         return attrs.evolve(rows, row=order)
+
+
+def _valued(name: Ids, value: Floats | None) -> set[int]:
+    """The names that have a value in some row."""
+    if value is None:
+        return set()
+    codes = (name + 1) * (value == value)
+    if (highest := int(codes.max())) <= FEW_CODES:
+        return {code for code in range(highest) if (codes == code + 1).any()}
+    return set(np.flatnonzero(np.bincount(codes.take(np.flatnonzero(codes != 0)))[1:]).tolist())
 
 
 def _together(pieces: tuple[Any, ...], decimals: int) -> Any:

@@ -6,7 +6,7 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from trdsl.arrays import Ints
+from trdsl.arrays import Ids, Ints
 from trdsl.data.clock import Clock, fits
 from trdsl.data.column import Column
 from trdsl.data.origin import Origin
@@ -59,10 +59,9 @@ class Dataset:
         # The series of one table share their times.
         distinct = {(id(r.entity), id(r.start), id(r.end)): r for r in own.values() if len(r)}
         for records in distinct.values():
-            runs = np.append(0, np.flatnonzero(records.entity[1:] != records.entity[:-1]) + 1)
-            owners = records.entity[runs]
-            first[owners] = np.minimum(first[owners], records.start[runs])
-            last[owners] = np.maximum(last[owners], np.maximum.reduceat(_last_known(records), runs))
+            owners, earliest, latest = _spans(records)
+            first[owners] = np.minimum(first[owners], earliest)
+            last[owners] = np.maximum(last[owners], latest)
         for records in filter(len, (shared or {}).values()):
             first = np.minimum(first, records.start[0])
             last = np.maximum(last, _last_known(records).max())
@@ -109,6 +108,19 @@ class Dataset:
             f"<Dataset: {count:,} records, {len(self.entities):,} entities, "
             f"{len(self.events):,} events, {len(self.series):,} series>"
         )
+
+
+def _spans(records: Records) -> tuple[Ids, Ints, Ints]:
+    """The entities that have records, with the first and the last time of each."""
+    entity = records.entity
+    several = entity[0] != entity[-1]
+    later = np.flatnonzero(entity[1:] != entity[:-1]) + 1 if several else np.empty(0, np.intp)
+    runs = np.append(0, later)
+    if records.end is None:
+        latest = records.start[np.append(later, len(records)) - 1]
+    else:
+        latest = np.maximum.reduceat(_last_known(records), runs)
+    return entity[runs], records.start[runs], latest
 
 
 def _last_known(records: Records) -> Ints:

@@ -122,7 +122,10 @@ def _strptime(text: pl.Series, pattern: str) -> pl.Series:
         text, pattern = text + " 00", pattern + " %M"
     elif "%#z" in pattern and not re.search(r"%[-_0]?[MTRXrs]", pattern):
         text, pattern = "00:00 " + text, "%H:%M " + pattern
-    parsed = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False).to_physical()
+    # Polars' cache pays only where times repeat, as they do in a busy log.
+    repeats = len(text) > 1000 and text.head(200).n_unique() < 100
+    parsed = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=repeats)
+    parsed = parsed.to_physical()
     if not re.search(r"%[YyFDGsc+]", pattern):
         return parsed + _MICROSECONDS_IN_YEARS_1_TO_1969
     # `%Y` would take the 14 of 22/10/14 for the year 14.

@@ -29,8 +29,8 @@ def sort_together(entity: Ids, start: Ints, others: Sequence[NDArray[Any]] = ())
     else:
         keys = [] if rising.all() else [(start, low, time_bits)]
         order = _radix_order([*keys, (entity, 0, entity_bits)])
-    arrays: list[NDArray[Any]] = [entity, start, *others]
-    for array in arrays:
+    entity.sort()
+    for array in (start, *others):
         permute(array, order)
 
 

@@ -21,7 +21,7 @@ from trdsl.errors import TrdslError, notices
 # A text column with more distinct cells than this holds ids or prose, not kinds of event.
 MOST_LABELS = 10_000
 # Up to this many, a pass for each code is quicker than a sort.
-_FEW_CODES = 6
+FEW_CODES = 6
 
 
 @attrs.frozen(eq=False)
@@ -132,7 +132,7 @@ def groups(codes: Ids) -> Iterator[tuple[int, Ints]]:
         return
     keys = codes + 1
     highest = int(keys.max())
-    if highest <= _FEW_CODES:
+    if highest <= FEW_CODES:
         found = ((key - 1, np.flatnonzero(keys == key)) for key in range(highest + 1))
         yield from ((code, index) for code, index in found if len(index))
         return

@@ -15,24 +15,36 @@ class Spool:
     """One array. Places that are never written hold `blank`."""
 
     def __init__(self, dtype: Any, blank: float = 0) -> None:
-        self._bytes = bytearray()
-        self._dtype = np.dtype(dtype)
-        self._blank = np.array(blank, dtype).tobytes()
+        self._array = np.empty(0, dtype)
+        self._blank = blank
+        self._length = 0
 
-    def write(self, place: int, values: NDArray[Any]) -> None:
-        self._pad(place)
-        self._bytes += np.ascontiguousarray(values, self._dtype).data
+    def write(self, place: int, values: NDArray[Any], index: Ints | None = None) -> None:
+        """Put the values, or those at `index`, at a place beyond all that has been written."""
+        end = place + len(values if index is None else index)
+        if end > len(self._array):
+            self._resize(end + end // 8)
+        self._array[self._length : place] = self._blank
+        if index is None:
+            self._array[place:end] = values
+        else:
+            values.take(index, out=self._array[place:end], mode="clip")
+        self._length = end
 
     def array(self, length: int) -> NDArray[Any] | None:
-        """A view, during which the spool cannot grow; or None if nothing was written."""
-        if not self._bytes:
+        """All of it, or None if nothing was written. No view of it may outlive the next write."""
+        if not self._length:
             return None
-        self._pad(length)
-        return np.frombuffer(self._bytes, self._dtype)
+        self._resize(length)
+        self._array[self._length :] = self._blank
+        self._length = length
+        return self._array
 
-    def _pad(self, length: int) -> None:
-        if gap := length - len(self._bytes) // self._dtype.itemsize:
-            self._bytes += self._blank * gap
+    def _resize(self, length: int) -> None:
+        # numpy zeroes the new part only of a writeable array, and would hold the GIL to do so.
+        self._array.flags.writeable = False
+        self._array.resize(length, refcheck=False)
+        self._array.flags.writeable = True
 
 
 class RecordSpool:
@@ -55,18 +67,20 @@ class RecordSpool:
         end: Ints | None,
         value: Floats | None,
         row: Ints | None,
+        index: Ints | None = None,
     ) -> None:
+        """All the rows, or those at `index`."""
         self._rescale(decimals)
-        self._start.write(self.length, start)
-        if entity is not None:
-            self._entity.write(self.length, entity)
-        if end is not None and end.min() != MISSING:
-            self._end.write(self.length, end)
-        if value is not None and not np.isnan(value).all():
-            self._value.write(self.length, value)
-        if row is not None:
-            self._row.write(self.length, row)
-        self.length += len(start)
+        for spool, array in ((self._entity, entity), (self._start, start), (self._row, row)):
+            if array is not None:
+                spool.write(self.length, array, index)
+        if end is not None:
+            end = end if index is None else end.take(index)
+            if end.min() != MISSING:
+                self._end.write(self.length, end)
+        if value is not None:
+            self._value.write(self.length, value, index)
+        self.length += len(start if index is None else index)
 
     def finish(self, decimals: int, places: Ids, entity_count: int) -> Records:
         """Sorted records, with each entity's code replaced by its place."""
@@ -74,13 +88,16 @@ class RecordSpool:
         spools = (self._entity, self._start, self._end, self._value, self._row)
         entity, start, end, value, row = (spool.array(self.length) for spool in spools)
         assert start is not None
+        carried = [array for array in (end, value, row) if array is not None]
         if entity is None:
             entity = np.zeros(self.length, np.int32)
+            if (start[1:] >= start[:-1]).all():
+                return Records(entity_count, entity, start, end, value, row)
         else:
             for begin in range(0, self.length, 1 << 16):
                 part = entity[begin : begin + (1 << 16)]
                 part[:] = places.take(part)
-        sort_together(entity, start, [array for array in (end, value, row) if array is not None])
+        sort_together(entity, start, carried)
         return Records(entity_count, entity, start, end, value, row)
 
     def _rescale(self, decimals: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from trdsl.arrays import Flags, Floats, Ids, Ints
+from trdsl.arrays import Flags, Ids, Ints
 from trdsl.data.labels import Labels
 from trdsl.data.options import Options
 from trdsl.data.records import Records
@@ -58,7 +58,7 @@ class LeftOut:
         self._wanted, self._names = wanted, names
         # By a name's code, with a last place for the rows that have none.
         self._kept: Flags = np.zeros(1, np.bool_)
-        self._valued: Flags = np.zeros(1, np.bool_)
+        self._valued: set[int] = set()
         # By an entity's code.
         self._first: Ints = np.empty(0, np.int64)
         self._last: Ints = np.empty(0, np.int64)
@@ -71,17 +71,15 @@ class LeftOut:
         entity: Ids | None,
         start: Ints,
         end: Ints | None,
-        value: Floats | None,
+        valued: set[int],
     ) -> Ints | None:
         """The places of the rows to keep, or None for all."""
+        self._valued |= valued
         if len(self._names) > (known := len(self._kept) - 1):
             new = [text in self._wanted for text in self._names.texts()[known:]]
             self._kept = np.insert(self._kept, known, new)
-            self._valued = np.insert(self._valued, known, [False] * len(new))
         if self._kept[:-1].all() and name.min() >= 0:
             return None
-        if value is not None:
-            self._valued[name.take(np.flatnonzero(value == value))] = True
         last = start if end is None else np.where(end == MISSING, start, end)
         if entity is None:
             entity = np.zeros(1, np.int32)
@@ -96,8 +94,8 @@ class LeftOut:
         event = Records.empty(entity_count)
         series = Records(entity_count, event.entity, event.start, value=np.empty(0))
         return {
-            text: series if valued else event
-            for text, valued in zip(self._names.texts(), self._valued[:-1], strict=False)
+            text: series if code in self._valued else event
+            for code, text in enumerate(self._names.texts()[: len(self._kept) - 1])
             if text not in self._wanted
         }
 

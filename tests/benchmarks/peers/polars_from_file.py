@@ -19,7 +19,7 @@ else:
     scan = pl.scan_parquet(path).cache()
 schema, seconds, last = scan.collect_schema(), t, t.max()
 if schema["time"] == pl.String:
-    seconds, last = (e.str.to_datetime("%Y-%m-%d %H:%M:%S", cache=False) for e in (t, last))
+    seconds, last = (e.str.to_datetime("%Y-%m-%d %H:%M:%S") for e in (t, last))
 if not schema["time"].is_integer():
     seconds, last = seconds.dt.epoch("s"), last.dt.epoch("s")
 line = seconds
