@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import trdsl
-from tests.strategies import DECLARATIONS, RuleWriter, parse_rules, random_rows
+from tests.strategies import RuleWriter, parse_rules, random_rows
 
 CASES = Path(__file__).parents[1] / "cases"
 SCHEMA = {"entity": pl.String, "time": pl.Float64, "event": pl.String}

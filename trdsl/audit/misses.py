@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import attrs
 
@@ -12,14 +13,16 @@ from trdsl.engine.evaluator import Evaluator
 from trdsl.engine.frames import Frame
 from trdsl.engine.logic import FALSE
 from trdsl.language.rules import Rule
-from trdsl.parts.evaluator import PartEvaluator
-from trdsl.parts.job import Loaded
-from trdsl.parts.measuring import Total
-from trdsl.parts.run import Run
+
+if TYPE_CHECKING:
+    from trdsl.parts.evaluator import PartEvaluator
+    from trdsl.parts.job import Loaded
+    from trdsl.parts.measuring import Total
+    from trdsl.parts.run import Run
 
 
 def first_misses(
-    rules: Sequence[Rule], evaluator: Evaluator | PartEvaluator, count: int
+    rules: Sequence[Rule], evaluator: "Evaluator | PartEvaluator", count: int
 ) -> list[list[Example]]:
     """For each rule, up to `count` of them."""
     if isinstance(evaluator, Evaluator):
@@ -36,7 +39,7 @@ def first_misses(
     ]
 
 
-def _in_parts(run: Run, rules: Sequence[int], count: int) -> dict[int, dict[int, list[Example]]]:
+def _in_parts(run: "Run", rules: Sequence[int], count: int) -> dict[int, dict[int, list[Example]]]:
     tasks: dict[int, dict[int, int]] = defaultdict(dict)
     for index in rules:
         for place in _earliest_parts(run.totals[index], count):
@@ -44,7 +47,7 @@ def _in_parts(run: Run, rules: Sequence[int], count: int) -> dict[int, dict[int,
     return run.by_rule(_misses_of, tasks)
 
 
-def _earliest_parts(total: Total, count: int) -> Iterator[int]:
+def _earliest_parts(total: "Total", count: int) -> Iterator[int]:
     """Of an entity's stretches, only the first that have misses can hold its first."""
     for group in total.groups:
         missing = count
@@ -54,7 +57,7 @@ def _earliest_parts(total: Total, count: int) -> Iterator[int]:
                 yield place
 
 
-def _misses_of(part: Loaded, counts: Mapping[int, int]) -> dict[int, list[Example]]:
+def _misses_of(part: "Loaded", counts: Mapping[int, int]) -> dict[int, list[Example]]:
     return {
         index: list(map(_detached, examples(part.job.rules[index], part.evaluator, FALSE, count)))
         for index, count in counts.items()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
@@ -14,8 +14,10 @@ from trdsl.engine.results import Result, Results, percentage
 from trdsl.language.parser import Rules, as_rules
 from trdsl.language.rules import Rule
 from trdsl.parts.choice import evaluator_for
-from trdsl.parts.evaluator import PartEvaluator
 from trdsl.parts.scan import Scan
+
+if TYPE_CHECKING:
+    from trdsl.parts.evaluator import PartEvaluator
 
 Status = Literal["passed", "failed", "untested"]
 
@@ -49,7 +51,7 @@ def verify(
 
 
 def outcomes_of(
-    rules: Sequence[Rule], evaluator: Evaluator | PartEvaluator, show: int
+    rules: Sequence[Rule], evaluator: "Evaluator | PartEvaluator", show: int
 ) -> list[Outcome]:
     outcomes = [Outcome(result, *_judge(result)) for result in evaluator.evaluate(rules)]
     failed = [place for place, outcome in enumerate(outcomes) if outcome.status == "failed"]

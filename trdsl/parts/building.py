@@ -16,7 +16,8 @@ from trdsl.engine.timeline import Timeline
 from trdsl.host.installed import available
 from trdsl.language import ast
 from trdsl.parts.job import Job
-from trdsl.parts.part import Part, Slice, TooLarge
+from trdsl.parts.memory import TooLarge
+from trdsl.parts.part import Part, Slice
 from trdsl.parts.reach import NO_MARGIN, by_name, inputs, key_of
 from trdsl.parts.shard import Shard
 from trdsl.parts.store import Outline, kept, no_records

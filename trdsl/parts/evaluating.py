@@ -1,4 +1,4 @@
-"""`trdsl.evaluate` and `trdsl.activations`, on data that is loaded or scanned, here or on a cluster."""
+"""`trdsl.evaluate` and `trdsl.activations`, on loaded or scanned data, here or on a cluster."""
 
 from typing import Any
 
@@ -9,8 +9,7 @@ from trdsl.engine.activations import activation_table
 from trdsl.engine.evaluator import Evaluator
 from trdsl.engine.results import Results
 from trdsl.language.parser import Rules, as_rules
-from trdsl.parts.choice import evaluator_for
-from trdsl.parts.evaluator import evidence_of
+from trdsl.parts.choice import evaluator_for, evidence_of
 from trdsl.parts.scan import Scan
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from trdsl.engine.evaluator import Evaluator
 from trdsl.engine.evidence import Evidence, evidence
 from trdsl.engine.results import Results
 from trdsl.language.rules import Rule, Unit
@@ -13,7 +12,7 @@ from trdsl.parts.workers import Workers
 
 
 class PartEvaluator:
-    """For some rules, and a store of the names and columns that they read. `data` has no records."""
+    """For some rules, and a store of what they read. `data` has the clock, and no records."""
 
     def __init__(
         self, rules: Sequence[Rule], store: Store, workers: Workers, budget: int | None
@@ -32,14 +31,11 @@ class PartEvaluator:
     def evaluate(self, rules: Sequence[Rule]) -> Results:
         return Results(tuple(run.result(index) for run, index in map(self.place, rules)))
 
+    def evidence(self, rule: Rule) -> Iterator[Evidence]:
+        """Part by part, which is the order of entity and time."""
+        run, index = self.place(rule)
+        tasks = dict.fromkeys(range(len(run.parts)), index)
+        return run.map(lambda part, index: evidence(part.verdicts(part.job.rules[index])), tasks)
+
     def place(self, rule: Rule) -> tuple[Run, int]:
         return self._places[id(rule)]
-
-
-def evidence_of(rule: Rule, evaluator: Evaluator | PartEvaluator) -> Iterator[Evidence]:
-    """Part by part, which is the order of entity and time."""
-    if isinstance(evaluator, Evaluator):
-        return iter([evidence(evaluator.verdicts(rule))])
-    run, index = evaluator.place(rule)
-    tasks = dict.fromkeys(range(len(run.parts)), index)
-    return run.map(lambda part, index: evidence(part.verdicts(part.job.rules[index])), tasks)

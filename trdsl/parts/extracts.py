@@ -3,75 +3,21 @@
 import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 
 import attrs
 import polars as pl
 
-from trdsl.data.dates import offsets_as_text
 from trdsl.data.faults import BadRows
-from trdsl.data.frames import BATCH_ROWS, plain
+from trdsl.data.frames import BATCH_ROWS
 from trdsl.data.headers import distinct, matching
-from trdsl.data.inputs import Given, explained, reader_for, stems
+from trdsl.data.inputs import Given, explained, stems
 from trdsl.data.loading import BY_FILE
 from trdsl.data.options import Options
-from trdsl.data.readers import parquet
 from trdsl.data.roles import Roles, check_named, find_roles
 from trdsl.data.wanted import usual_spelling
 from trdsl.errors import TrdslError
 from trdsl.host.reader import LINE, Table
-
-
-@attrs.frozen(eq=False)
-class ParquetRows:
-    """Some rows of a Parquet file or folder: of each of some files, from an offset, so many."""
-
-    path: Path
-    schema: pl.Schema
-    ranges: tuple[tuple[Path, int, int], ...]
-    # How many of the table's rows come before.
-    offset: int = 0
-
-    @classmethod
-    def of(cls, source: Given, options: Options) -> "ParquetRows | None":
-        """All the rows, if the source is Parquet."""
-        with explained(source.name):
-            if (
-                not source.is_file
-                or reader_for(given := source.input(options)).read != parquet.read
-            ):
-                return None
-            scans = {file: parquet.scan(given.path, file) for file in parquet.files(given.path)}
-            counts = [scan.select(pl.len()).collect().item() for scan in scans.values()]
-            ranges = tuple((file, 0, count) for file, count in zip(scans, counts, strict=True))
-            return cls(given.path, parquet.schema_of(scans.values()), ranges)
-
-    def __len__(self) -> int:
-        return sum(count for _, _, count in self.ranges)
-
-    def split(self, size: int) -> Iterator["ParquetRows"]:
-        ranges, offset, room = list[tuple[Path, int, int]](), self.offset, size
-        for file, begin, count in self.ranges:
-            while count:
-                ranges.append((file, begin, taken := min(count, room)))
-                begin, count, room = begin + taken, count - taken, room - taken
-                if not room:
-                    yield ParquetRows(self.path, self.schema, tuple(ranges), offset)
-                    ranges, offset, room = [], offset + size, size
-        if ranges:
-            yield ParquetRows(self.path, self.schema, tuple(ranges), offset)
-
-    def table(self, unread: Collection[str] = ()) -> Table:
-        headers = zip(self.schema.items(), distinct(self.schema), strict=True)
-        schema = pl.Schema(column for column, header in headers if header not in unread)
-        scans = (parquet.scan(self.path, f).slice(begin, count) for f, begin, count in self.ranges)
-        return Table(self._numbered(parquet.batches(scans, schema)), place="row", form="Parquet")
-
-    def _numbered(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        before = self.offset
-        for batch in batches:
-            yield offsets_as_text(plain(batch)).with_row_index(LINE, before + 1)
-            before += len(batch)
+from trdsl.parts.parquet_rows import ParquetRows
 
 
 @attrs.frozen(eq=False)
@@ -107,7 +53,7 @@ class Extract:
             yield self
             return
         unread = frozenset() if words is None else self._unread(self.rows.schema, words)
-        size = max(size * 4 // max(len(self.rows.schema) - len(unread), 4), 1)
+        size = max(size * len(self.rows) // self.rows.records(unread), 1)
         for rows in self.rows.split(size):
             opening = next(self.rows.split(min(size, BATCH_ROWS))) if rows.offset else None
             yield attrs.evolve(self, rows=rows, opening=opening, unread=unread)

@@ -13,6 +13,10 @@ _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([kmgt]?)i?b?", re.IGNORECASE)
 _ASSUMED_ON_WINDOWS = 8 * 2**30
 
 
+class TooLarge(TrdslError):
+    """A part that does not fit in memory."""
+
+
 def available_memory() -> int:
     """The machine's, or less if this process's control group or `ulimit` caps it."""
     if sys.platform == "win32":

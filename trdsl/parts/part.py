@@ -8,16 +8,12 @@ from typing import Any, NamedTuple
 import attrs
 
 from trdsl.data.dataset import Dataset
-from trdsl.errors import TrdslError
 from trdsl.parts.joining import Joiner
+from trdsl.parts.memory import TooLarge
 from trdsl.parts.shard import Shard, opened
 from trdsl.parts.store import Outline
 
 ALWAYS = (-math.inf, math.inf)
-
-
-class TooLarge(TrdslError):
-    """A part that does not fit in memory."""
 
 
 class Margin(NamedTuple):

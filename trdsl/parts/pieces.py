@@ -76,7 +76,9 @@ class Reading:
             return self._entities.encode(f"{extract.stem}/" + as_text(cells) if numbered else cells)
 
         bad_rows = BadRows(extract.file, table.place)
-        converter = Converter(table, extract.roles, self._options, self._zones, bad_rows, entities)
+        others = tuple(name for name in extract.roles.others if name not in extract.unread)
+        roles = attrs.evolve(extract.roles, others=others)
+        converter = Converter(table, roles, self._options, self._zones, bad_rows, entities)
         collector = Collector(converter, self._scale, extract.stem, sum(n for _, n in self.rows))
         batches = converter.convert(itertools.chain(opening, bad_rows.sift(table.batches)))
         for _ in zip(opening, batches, strict=False):

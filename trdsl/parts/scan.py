@@ -21,7 +21,7 @@ class Scan:
 def scan(
     *sources: Any, memory: int | str | None = None, part_size: int | None = None, **options: Any
 ) -> Scan:
-    """What `load` takes, for `evaluate`, `verify` and `activations`, which read it in parts if large.
+    """What `load` takes, for `evaluate`, `verify` and `activations` to read, in parts if large.
 
     `memory` is how much they may use, as in "2GB". `part_size` asks for parts of that many records.
     """

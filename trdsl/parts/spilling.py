@@ -2,38 +2,75 @@
 
 import itertools
 import logging
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import attrs
-import numpy as np
 
+from trdsl.cluster.needs import files
 from trdsl.data.cells import NeedsText
-from trdsl.data.column import Column
-from trdsl.data.converter import Converter
-from trdsl.data.dataset import Dataset
 from trdsl.data.faults import BadRows
 from trdsl.data.frames import BATCH_ROWS
 from trdsl.data.inputs import Given
-from trdsl.data.joined_columns import JoinedColumns
-from trdsl.data.loading import check_agreement, summary
+from trdsl.data.loading import check_agreement, labels_for, summary
 from trdsl.data.options import Options
 from trdsl.data.origin import Origin
-from trdsl.data.period import Period
-from trdsl.data.records import ONGOING, Records
-from trdsl.data.ticks import Scale
-from trdsl.data.zones import Zones
 from trdsl.errors import TrdslError, notices
-from trdsl.parts.extracts import Extract, ParquetRows
+from trdsl.language.rules import Rule
+from trdsl.parts.extracts import Extract, extracts
+from trdsl.parts.outlining import outline_of
+from trdsl.parts.parquet_rows import ParquetRows
 from trdsl.parts.pieces import Piece, Reading
-from trdsl.parts.store import UNREAD, Needed, Outline, Store, no_cells, read_columns
+from trdsl.parts.store import Needed, Store
 from trdsl.parts.workers import Workers
 
 
+def spilled(
+    rules: Sequence[Rule],
+    given: Sequence[Given],
+    rows: Sequence[ParquetRows | None],
+    options: Options,
+    workers: Workers,
+    cleanup: ExitStack,
+) -> Store:
+    """`rows` has those of each source that is Parquet. The store lasts until the `cleanup`."""
+    scratch, parquet = _scratch(workers, cleanup), list(filter(None, rows))
+    if workers.cluster:
+        workers.cluster.require(files(file for table in parquet for file, _, _ in table.ranges))
+    labels = labels_for(given, (), options, cleanup) or [{}] * len(given)
+    size = workers.part_size(sum(map(len, parquet)))
+    while True:
+        tables = extracts(given, rows, labels, options)
+        spill = _Spill(options, Needed.by(rules), scratch, any(t.roles.entity for t in tables))
+        try:
+            return spill.store(given, tables, workers, size)
+        except NeedsText as column:
+            options = attrs.evolve(options, text=(*options.text, str(column)))
+
+
+def _scratch(workers: Workers, cleanup: ExitStack) -> Path:
+    # Many systems keep /tmp in memory.
+    on_disk = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)
+    folder = tempfile.TemporaryDirectory(
+        prefix="trdsl-", dir="/var/tmp" if on_disk else None, ignore_cleanup_errors=True
+    )
+    scratch = Path(cleanup.enter_context(folder))
+    if workers.cluster:
+        try:
+            workers.cluster.require(files([scratch]))
+        except TrdslError:
+            raise TrdslError(
+                f"some workers cannot see {scratch}, where the parts would be kept; "
+                "set TMPDIR to a folder that they and this machine share"
+            ) from None
+    return scratch
+
+
 @attrs.frozen(eq=False)
-class Spill:
+class _Spill:
     options: Options
     needed: Needed
     scratch: Path
@@ -65,7 +102,7 @@ class Spill:
                 pieces[place] = piece
             in_order = [pieces[place] for place in range(len(batches))]
             self._report_bad_rows(batches, in_order)
-            outline = self._outline(in_order, known, converters)
+            outline = outline_of(in_order, known, converters, self.options)
         records = sum(piece.records for piece in in_order)
         return Store(outline, tuple(piece.shard for piece in in_order), records, self.scratch)
 
@@ -93,40 +130,6 @@ class Spill:
                 tables[extract.number] = total, before + good
         for total, good in tables.values():
             total.report(self.options.skip_bad_rows, good)
-
-    def _outline(
-        self, pieces: Sequence[Piece], known: Sequence[Dataset], converters: Sequence[Converter]
-    ) -> Outline:
-        zones, scale = Zones(self.options), Scale()
-        for piece in pieces:
-            zones.absorb(piece.zones)
-            scale.absorb(piece.scale)
-        period = Period.of(self.options, [c for c in converters if c.roles.time], zones, scale)
-        spans: dict[bool, list[int]] = {False: [], True: []}
-        longest: dict[str, int] = {}
-        moments = np.empty(0, np.int64)
-        for piece in pieces:
-            factor = piece.empty.clock.tick / period.clock.tick
-            spans[piece.is_shared] += [math.floor(time * factor) for time in piece.span or ()]
-            for name, length in piece.longest.items():
-                longest[name] = max(longest.get(name, 0), math.ceil(length * factor))
-            if piece.moments is not None:
-                moments = np.union1d(
-                    moments, piece.moments * factor.numerator // factor.denominator
-                )
-        if not (times := spans[False] + spans[True]):
-            raise TrdslError("no record starts in the period that --from and --until select")
-        until = max(times) if period.until is None else period.until
-        first, last, end = np.array([[min(times)], [max(times)], [until]])
-        empty = Dataset(period.clock, ("",), {}, first, last, end)
-        return Outline(
-            _with_kinds(empty, [*(piece.empty for piece in pieces), *known]),
-            longest,
-            (min(spans[True], default=ONGOING), max(spans[True], default=-ONGOING)),
-            max(times),
-            None if period.until_entity else until,
-            moments if self.needed.moments else None,
-        )
 
 
 def _samples(tables: Iterable[Extract]) -> Iterable[Extract]:
@@ -158,36 +161,6 @@ def _batched(extracts: Iterable[Extract], size: int) -> Iterator[list[Extract]]:
             room = (room if batch else size) - rows
             batch.append(extract)
         yield batch
-
-
-def _with_kinds(empty: Dataset, pieces: Sequence[Dataset]) -> Dataset:
-    """With each name and column as the pieces together make it."""
-    kinds: dict[str, Records] = {}
-    for piece in pieces:
-        for name, kind in {**piece.own, **piece.shared}.items():
-            if name not in piece.constants:
-                known = kinds.get(name, kind)
-                end = kind.end if known.end is None else known.end
-                kinds[name] = attrs.evolve(
-                    kind, end=end, value=kind.value if known.value is None else known.value
-                )
-    owned = {name for piece in pieces for name in piece.own if name not in piece.constants}
-    constants = {n: p.own[n] for p in pieces for n in p.constants if n not in kinds}
-    return attrs.evolve(
-        empty,
-        own={name: kind for name, kind in sorted(kinds.items()) if name in owned} | constants,
-        shared={name: kind for name, kind in sorted(kinds.items()) if name not in owned},
-        columns=_column_kinds(piece.columns for piece in pieces),
-        facts=_column_kinds(piece.facts for piece in pieces),
-        constants=frozenset(constants),
-    )
-
-
-def _column_kinds(tables: Iterable[Mapping[str, Column]]) -> dict[str, Column]:
-    tables = list(tables)
-    read = map(read_columns, tables)
-    joined = JoinedColumns([(np.empty(0, np.intp), table) for table in read], 0)
-    return {n: no_cells(joined[n]) if n in joined else UNREAD for table in tables for n in table}
 
 
 @contextmanager

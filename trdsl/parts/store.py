@@ -12,6 +12,7 @@ from trdsl.data.column import Column
 from trdsl.data.dataset import Dataset
 from trdsl.data.records import ONGOING, Records
 from trdsl.data.rescale import moments_of
+from trdsl.errors import TrdslError
 from trdsl.language import ast
 from trdsl.language.rules import Rule
 from trdsl.parts.shard import Shard
@@ -93,7 +94,12 @@ class Store:
 def kept(shard: Shard, scratch: Path | None) -> Shard | Path:
     if scratch is None:
         return shard
-    shard.save(path := scratch / uuid.uuid4().hex)
+    try:
+        shard.save(path := scratch / uuid.uuid4().hex)
+    except OSError as error:
+        raise TrdslError(
+            f"cannot write a part to {scratch} ({error.strerror}); set TMPDIR to a folder with room"
+        ) from None
     return path
 
 

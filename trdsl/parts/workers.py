@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from trdsl.parallel import cores, in_turn
-from trdsl.parts.memory import available_memory
-from trdsl.parts.part import TooLarge
+from trdsl.parts.memory import TooLarge, available_memory
 
 if TYPE_CHECKING:
     from trdsl.cluster.tasks import Cluster

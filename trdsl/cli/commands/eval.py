@@ -26,7 +26,7 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
         return _compare_groups(rules, args)
 
     from trdsl.cli.results import print_activations, print_results
-    from trdsl.parts.evaluator import evidence_of
+    from trdsl.parts.choice import evidence_of
 
     with open_evaluator(rules, args) as evaluator:
         if args.activations:
