@@ -6,10 +6,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_jobs = ContextVar[int | None]("jobs", default=None)
 
 
 class cached_property(functools.cached_property[R]):
@@ -27,9 +30,19 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
+@contextlib.contextmanager
+def limited_to(jobs: int | None) -> Iterator[None]:
+    """Set the number of threads for code that is not told one, such as a derived source."""
+    before = _jobs.set(jobs)
+    try:
+        yield
+    finally:
+        _jobs.reset(before)
+
+
 def in_threads(work: Callable[[T], R], items: Sequence[T], jobs: int | None = None) -> list[R]:
     """`work` of each item, in the items' order."""
-    threads = min(jobs or cores(), len(items))
+    threads = min(jobs or _jobs.get() or cores(), len(items))
     if threads <= 1:
         return [work(item) for item in items]
     # A pool for each call survives a fork, and cannot deadlock when calls nest.

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import trdsl
 from tests import naive
 from tests.strategies import RuleWriter, load_rows, parse_rules, random_rows
-from trdsl.engine import exists, frames
+from trdsl.engine import frames, pairs
 
 seeds = st.integers(0, 2**32)
 
@@ -70,7 +70,7 @@ def test_shared_records_belong_to_every_entity(seed):
 def test_cutting_the_work_small_changes_nothing(seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(frames, "CHUNK", 3)
-        patch.setattr(exists, "CHUNK", 3)
+        patch.setattr(pairs, "CHUNK", 3)
         assert_agrees(random_rules(seed), random_rows(Random(seed)))
 
 

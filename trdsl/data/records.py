@@ -59,11 +59,12 @@ class Records:
 
     def take(self, index: Ints | Flags | slice) -> "Records":
         """Some of the records. The index must keep them in order."""
-        arrays = attrs.asdict(self, recurse=False)
-        taken: dict[str, Any] = {
-            name: array[index] for name, array in arrays.items() if isinstance(array, np.ndarray)
-        }
-        return attrs.evolve(self, **taken)
+        arrays = (self.entity, self.start, self.end, self.value, self.row)
+        if not isinstance(index, slice) and index.dtype == bool:
+            # Indexing with scattered flags is several times slower.
+            index = np.flatnonzero(index)
+        taken: list[Any] = [None if array is None else array[index] for array in arrays]
+        return Records(self.entity_count, *taken)
 
     def sorted(self) -> "Records":
         """These records in the required order, for arrays that were made in another."""
@@ -82,10 +83,15 @@ class Records:
     @classmethod
     def merged(cls, parts: Sequence["Records"]) -> "Records":
         """The records of all the parts. Of those that tie, an earlier part's come first."""
+        return parts[0] if len(parts) == 1 else cls.joined(parts).sorted()
+
+    @classmethod
+    def joined(cls, parts: Sequence["Records"]) -> "Records":
+        """The records of parts that follow one another."""
         if len(parts) == 1:
             return parts[0]
 
-        def joined(field: str, missing: float) -> NDArray[Any] | None:
+        def column(field: str, missing: float) -> NDArray[Any] | None:
             arrays = [getattr(part, field) for part in parts]
             if all(array is None for array in arrays):
                 return None
@@ -98,6 +104,6 @@ class Records:
             np.concatenate([part.entity for part in parts]),
             np.concatenate([part.start for part in parts]),
             None if points else np.concatenate([part.ends for part in parts]),
-            joined("value", np.nan),
-            joined("row", NO_ROW),
-        ).sorted()
+            column("value", np.nan),
+            column("row", NO_ROW),
+        )

@@ -43,11 +43,13 @@ class Activity:
         self._stretches = merged = stretches(records)
         # Index 0 stands for "no stretch yet". A sum may wrap, as only differences are used.
         self._ends = np.append(0, np.where(merged.ends == ONGOING, latest + 1, merged.ends))
+        self._owners = np.append(np.int32(-1), merged.entity)
         self._totals = np.append(0, (self._ends[1:] - merged.start).cumsum())
 
     def before(self, entity: Ids, times: Ints) -> Ints:
         """The active ticks before each time, counted from an arbitrary origin."""
         begun = seek(self._stretches, entity, times)
-        own = begun > self._stretches.offsets[entity]
-        totals: Ints = self._totals[begun]
-        return totals - np.where(own, np.maximum(self._ends[begun] - times, 0), 0)
+        to_come = np.maximum(self._ends.take(begun) - times, 0) * (
+            self._owners.take(begun) == entity
+        )
+        return np.asarray(self._totals.take(begun) - to_come)

@@ -6,10 +6,8 @@ import numpy as np
 from trdsl.arrays import Bytes
 from trdsl.engine.frames import Frame, either
 from trdsl.engine.logic import COMPARE, truth_of
-from trdsl.engine.values import Value
+from trdsl.engine.values import Value, read
 from trdsl.engine.windows import Window
-
-_MOST_REMEMBERED = 32
 
 
 @attrs.frozen(eq=False)
@@ -46,17 +44,14 @@ class CompareValues:
     scans = False
 
     def truth(self, frame: Frame) -> Bytes:
-        with np.errstate(all="ignore"):
-            left, right = self.left.values(frame), self.right.values(frame)
-        doubts = [np.isnan(side) for side in (left, right)]
-        unknown = either(*(doubt if doubt.any() else None for doubt in doubts))
-        truth = truth_of(COMPARE[self.operator](left, right), unknown)
+        (left, doubt), (right, other_doubt) = read(self.left, frame), read(self.right, frame)
+        truth = truth_of(COMPARE[self.operator](left, right), either(doubt, other_doubt))
         return truth if truth.ndim else np.full(len(frame), truth, np.int8)
 
 
 @attrs.frozen(eq=False)
 class Within:
-    """`low <= value < high`. Ranges of one value read it once for each frame."""
+    """`low <= value < high`."""
 
     value: Value
     low: float
@@ -64,13 +59,8 @@ class Within:
     scans = False
 
     def truth(self, frame: Frame) -> Bytes:
-        if (read := frame.remembered.get(self.value)) is None:
-            with np.errstate(all="ignore"):
-                values = self.value.values(frame)
-            read = values, np.isnan(values)
-            if len(frame.remembered) < _MOST_REMEMBERED:
-                frame.remembered[self.value] = read
-        return truth_of((self.low <= read[0]) & (read[0] < self.high), read[1])
+        values, unknown = read(self.value, frame)
+        return truth_of((self.low <= values) & (values < self.high), unknown)
 
 
 @attrs.frozen(eq=False)
@@ -85,7 +75,9 @@ class CompareCount:
     def truth(self, frame: Frame) -> Bytes:
         ranges = self.window.ranges(frame)
         count, number = ranges.sizes(), self.number
-        may_change = count < number if self.operator in ("<", ">=") else count <= number
+        # Comparing with a float would convert every count.
+        whole = int(number) if number.is_integer() and abs(number) < 2**62 else number
+        may_change = count < whole if self.operator in ("<", ">=") else count <= whole
         if np.isinf(number) or (self.operator in ("==", "!=") and not number.is_integer()):
             may_change[:] = False
-        return truth_of(COMPARE[self.operator](count, number), ranges.unfinished & may_change)
+        return truth_of(COMPARE[self.operator](count, whole), ranges.unfinished & may_change)

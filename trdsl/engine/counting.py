@@ -1,22 +1,23 @@
 """Counting the verdicts of rules that share an anchor, one chunk of anchors at a time."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 import numpy as np
 
-from trdsl.arrays import Bytes, Flags
-from trdsl.engine.exists import Exists, binder_of
+from trdsl.arrays import Bytes, Ints
+from trdsl.engine import bulk
+from trdsl.engine.covering import Cover
+from trdsl.engine.exists import Exists
 from trdsl.engine.frames import Frame, chunks
-from trdsl.engine.logic import FALSE, TRUE, Condition, all_of, survivors
+from trdsl.engine.logic import TRUE, Condition, all_of, survivors
 from trdsl.engine.planner import Plan
+from trdsl.engine.sharing import Sharing
 from trdsl.parallel import in_threads
 
-_SAMPLE = 512
-_WORTH_SAMPLING = 50_000
-# How much dearer an anchor is to judge when picked out than in a run of them.
-_COST_OF_PICKING = 4.0
+# Rules that are not counted in bulk each need flags for entities and for the records they cover.
+_MOST_FLAGS = 128_000_000
+_NO_PLACES = np.empty(0, np.int64)
 
 
 @attrs.frozen
@@ -32,103 +33,129 @@ class Counts:
     targets: int | None
 
 
-class Tally:
+def count(plans: Sequence[Plan], jobs: int | None) -> list[Counts]:
+    """The counts of plans that all have the same anchor."""
+    sharing = Sharing(plans)
+    by_head: dict[Exists | None, list[Plan]] = {}
+    batches: list[list[Plan]] = [[]]
+    flags = 0
+    for plan in plans:
+        all_shared = sharing.in_bulk and sharing.shared.issuperset(plan.body + plan.verdict)
+        if all_shared and ((head := _orderly_head(plan)) or not plan.parts.target):
+            by_head.setdefault(head, []).append(plan)
+            continue
+        if flags > _MOST_FLAGS:
+            batches, flags = [*batches, []], 0
+        batches[-1].append(plan)
+        flags += len(plan.targets or ()) + plan.anchors.entity_count
+    counts: dict[Plan, Counts] = {}
+    for batch in batches:
+        counts.update(_one_pass(by_head, batch, sharing, jobs))
+        by_head = {}
+    return [counts[plan] for plan in plans]
+
+
+def _orderly_head(plan: Plan) -> Exists | None:
+    """The head's window, if later anchors never cover earlier records."""
+    target = plan.parts.target
+    for head in plan.verdict:
+        if (
+            target
+            and isinstance(head, Exists)
+            and head.variable == target.variable
+            and head.is_plain
+        ):
+            (low, high), *others = head.window.pieces
+            on_starts = plan.anchors.end is None or not (low.end or high.end)
+            return head if on_starts and not others else None
+    return None
+
+
+def _one_pass(
+    by_head: Mapping[Exists | None, Sequence[Plan]],
+    singly: Sequence[Plan],
+    sharing: Sharing,
+    jobs: int | None,
+) -> Iterator[tuple[Plan, Counts]]:
+    plans = [*singly, *(plan for group in by_head.values() for plan in group)]
+    used = dict.fromkeys(c for p in plans for c in p.body + p.verdict if c in sharing.shared)
+    lines = {condition: line for line, condition in enumerate(used)}
+    bulks = {head: bulk.Bulk(group, lines) for head, group in by_head.items()}
+    by_body: dict[tuple[Condition, ...], list[_Tally]] = {}
+    for plan in singly:
+        by_body.setdefault(sharing.rarest_first(plan.body), []).append(_Tally(plan))
+    variable, anchors = plans[0].parts.variable, plans[0].anchors
+
+    def count_chunk(part: slice) -> list[Ints]:
+        chunk = _Chunk(Frame.of(variable, anchors, part), lines)
+        for body, tallies in by_body.items():
+            activations, skipped = chunk.activations(body)
+            for tally in tallies:
+                tally.add(activations, chunk.verdict(tally.plan.verdict, activations), skipped)
+        return [chunk.in_bulk(rules, head) for head, rules in bulks.items()]
+
+    figures = zip(*in_threads(count_chunk, chunks(len(anchors)), jobs), strict=True)
+    for group, parts in zip(by_head.values(), figures, strict=True):
+        for plan, own in zip(group, bulk.totals(parts).tolist(), strict=True):
+            activated, hits, not_missed = own[bulk.ACTIVATED], own[bulk.HITS], own[bulk.NOT_MISSED]
+            verdicts = hits, activated - not_missed, not_missed - hits
+            skipped = own[bulk.POSSIBLE] - activated
+            yield plan, _counts(plan, [*verdicts, skipped], own[bulk.ENTITIES], own[bulk.COVERED])
+    for tallies in by_body.values():
+        yield from ((tally.plan, tally.counts(jobs)) for tally in tallies)
+
+
+def _counts(plan: Plan, anchors: Sequence[int], entities: int, covered: int) -> Counts:
+    hits, misses, undecided, skipped = anchors
+    if plan.targets is None:
+        return Counts(hits, misses, undecided, skipped, entities, None, None)
+    return Counts(hits, misses, undecided, skipped, entities, covered, len(plan.targets))
+
+
+def cover_of(plan: Plan) -> Cover | None:
+    target = plan.parts.target
+    return Cover(plan.verdict, target.variable) if target and target.variable else None
+
+
+class _Tally:
     """One rule's findings. Threads add to it together: they only append, and set flags."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self.covered: Flags | None = None
-        if plan.targets is not None:
-            self.covered = np.zeros(len(plan.targets), bool)
+        self.plan, self._cover = plan, cover_of(plan)
         self._entities = np.zeros(plan.anchors.entity_count, bool)
         self._parts: list[tuple[int, int, int, int]] = []
 
-    def judge(self, chunk: "Chunk", activations: Frame, skipped: int) -> None:
-        match self.plan.verdict:
-            case [Exists(is_plain=True) as head] if self.covered is not None and not chunk.shares(
-                head
-            ):
-                # Every match is a hit, so one search gives both the verdicts and what they cover.
-                self._count(activations, head.window.occurs(activations, self.covered), skipped)
-            case conditions:
-                self.add(activations, chunk.verdict(conditions, activations), skipped)
-
     def add(self, activations: Frame, verdict: Bytes, skipped: int) -> None:
-        self._count(activations, verdict, skipped)
-        target = self.plan.parts.target
-        if self.covered is not None and target and target.variable and (verdict == TRUE).any():
-            binder = binder_of(self.plan.verdict, target.variable)
-            assert binder is not None
-            binder.cover(activations.where(verdict == TRUE), target.variable, self.covered)
+        rows, misses = np.flatnonzero(verdict == TRUE), len(verdict) - np.count_nonzero(verdict)
+        self._parts.append(
+            (len(rows), int(misses), int(len(verdict) - len(rows) - misses), skipped)
+        )
+        if len(rows):
+            hits = activations.take(rows)
+            self._entities[hits.entity[0] if hits.is_one_entity else hits.entity] = True
+            if self._cover:
+                self._cover.add(hits)
 
-    def _count(self, activations: Frame, verdict: Bytes, skipped: int) -> None:
-        hit, entity = verdict == TRUE, activations.entity
-        hits, misses = int(np.count_nonzero(hit)), int(np.count_nonzero(verdict == FALSE))
-        self._parts.append((hits, misses, len(verdict) - hits - misses, skipped))
-        if hits:
-            self._entities[entity[0] if entity[0] == entity[-1] else entity[hit.nonzero()]] = True
-
-    def counts(self) -> Counts:
-        hits, misses, undecided, skipped = map(sum, zip(*self._parts, strict=True))
-        entities, covered = int(np.count_nonzero(self._entities)), self.covered
-        if covered is None:
-            return Counts(hits, misses, undecided, skipped, entities, None, None)
-        found = int(np.count_nonzero(covered))
-        return Counts(hits, misses, undecided, skipped, entities, found, len(covered))
+    def counts(self, jobs: int | None) -> Counts:
+        anchors = [*map(sum, zip(*self._parts, strict=True))]
+        covered = int(np.count_nonzero(self._cover.flags(jobs))) if self._cover else 0
+        return _counts(self.plan, anchors, int(np.count_nonzero(self._entities)), covered)
 
 
-def count(plans: Sequence[Plan], jobs: int | None) -> list[Counts]:
-    """The counts of plans that all have the same anchor."""
-    tallies = [Tally(plan) for plan in plans]
-    by_body: dict[frozenset[Condition], list[Tally]] = {}
-    for tally in tallies:
-        by_body.setdefault(frozenset(tally.plan.body), []).append(tally)
-    variable, anchors = plans[0].parts.variable, plans[0].anchors
-    middle, size = len(anchors) // 2, _SAMPLE * (len(anchors) > _WORTH_SAMPLING)
-    sample = Frame.of(variable, anchors, slice(middle, middle + size))
-    bodies, shared = _arranged([*by_body.values()], sample)
+class _Chunk:
+    """Some anchors. A condition with a line is judged for all of them; others only as needed."""
 
-    def count_chunk(part: slice) -> None:
-        chunk = Chunk(Frame.of(variable, anchors, part), shared)
-        for body, group in zip(bodies, by_body.values(), strict=True):
-            activations, skipped = chunk.activations(body)
-            for tally in group:
-                tally.judge(chunk, activations, skipped)
+    def __init__(self, anchors: Frame, lines: Mapping[Condition, int]) -> None:
+        self._anchors, self._lines = anchors, lines
+        self._bits = bulk.Bits(lines, len(anchors))
+        for condition in lines:
+            self._bits[condition] = condition.truth(anchors)
 
-    in_threads(count_chunk, chunks(len(anchors)), jobs)
-    return [tally.counts() for tally in tallies]
-
-
-def _arranged(
-    groups: Sequence[Sequence[Tally]], sample: Frame
-) -> tuple[list[list[Condition]], set[Condition]]:
-    """Each group's body, rarest condition first, and the conditions to judge once for all rules.
-
-    Sharing pays only if the rules would otherwise judge more anchors than there are.
-    """
-    passing: dict[Condition, float] = {}
-    for condition in {condition for group in groups for condition in group[0].plan.body}:
-        tried = len(sample) and not condition.scans
-        passed = int(np.count_nonzero(condition.truth(sample))) if tried else len(sample)
-        passing[condition] = (passed + 1) / (len(sample) + 1)
-    bodies = [sorted(g[0].plan.body, key=lambda c: (c.scans, passing[c])) for g in groups]
-    work: dict[Condition, float] = defaultdict(float)
-    for body, group in zip(bodies, groups, strict=True):
-        left = _COST_OF_PICKING
-        for condition in dict.fromkeys(body):
-            work[condition] += min(left, 1)
-            left *= passing[condition]
-        for condition in {condition for tally in group for condition in tally.plan.verdict}:
-            work[condition] += min(left, 1)
-    return bodies, {c for c, judged in work.items() if judged > 1 and not c.scans}
-
-
-class Chunk:
-    """Some anchors. A shared condition is judged once for all of them; others only as needed."""
-
-    def __init__(self, anchors: Frame, shared: set[Condition]) -> None:
-        self._anchors, self._shared = anchors, shared
-        self._judged: dict[Condition, Bytes] = {}
+    def in_bulk(self, rules: bulk.Bulk, head: Exists | None) -> Ints:
+        lows = highs = _NO_PLACES
+        if head:
+            [lows], [highs], _ = head.window.ranges(self._anchors)
+        return rules.count(self._bits, self._anchors.entity, lows, highs)
 
     def activations(self, body: Sequence[Condition]) -> tuple[Frame, int]:
         """The anchors whose body is true, and how many have an unknown one."""
@@ -136,25 +163,17 @@ class Chunk:
             return self._anchors, 0
         frame, truth = survivors(self._private(body), self._anchors, self._of_shared(body))
         activations = frame.where(truth == TRUE)
-        return activations, int(np.count_nonzero(truth != FALSE)) - len(activations)
+        return activations, int(np.count_nonzero(truth)) - len(activations)
 
     def verdict(self, conditions: Sequence[Condition], activations: Frame) -> Bytes:
         truth = self._of_shared(conditions)
         if truth is not None:
-            truth = truth.take(activations.origin.read())
+            truth = activations.origin.pick(truth)
         return all_of(self._private(conditions), activations, truth)
 
-    def shares(self, condition: Condition) -> bool:
-        return condition in self._shared
-
     def _private(self, conditions: Sequence[Condition]) -> list[Condition]:
-        return [condition for condition in conditions if condition not in self._shared]
+        return [condition for condition in conditions if condition not in self._lines]
 
     def _of_shared(self, conditions: Sequence[Condition]) -> Bytes | None:
-        truth = None
-        for condition in self._shared.intersection(conditions):
-            if condition not in self._judged:
-                self._judged[condition] = condition.truth(self._anchors)
-            own = self._judged[condition]
-            truth = own if truth is None else np.minimum(truth, own)
-        return truth
+        shared = [condition for condition in conditions if condition in self._lines]
+        return self._bits.conjunction(shared) if shared else None

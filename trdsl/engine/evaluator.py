@@ -23,9 +23,9 @@ from trdsl.language import ast
 from trdsl.language.parser import Rules, as_rules
 from trdsl.language.rules import Preamble, Rule, Unit
 
-# Rules counted together share their work, but each needs flags for the records that it covers.
-_BATCH_RULES = 256
-_BATCH_FLAGS = 128_000_000
+# Rules counted together share their work, but their conditions are all held at once.
+_BATCH_RULES = 4096
+_BATCH_BYTES = 128_000_000
 
 
 @attrs.frozen(eq=False)
@@ -97,7 +97,7 @@ class Evaluator:
         for (known, parts), setting in self._settings.items():
             if known == unit and (parts == fineness or (fineness > 1 and parts % fineness == 0)):
                 return setting
-        streams = Streams(Timeline(finer(timeline.data, fineness), unit), self._built)
+        streams = Streams(Timeline(finer(timeline.data, fineness), unit), self._built, self._jobs)
         setting = self._settings[unit, fineness] = _Setting(streams, BaseRates(streams), fineness)
         return setting
 
@@ -116,16 +116,15 @@ class Evaluator:
         batch: list[Plan] = []
         for index, parts in enumerate(rules, 1):
             if not batch:
-                planner, flags = self._planner(setting), 0
-            batch.append(plan := planner.plan(parts))
-            flags += len(plan.targets or ()) + len(self.data.entities)
-            if index == len(rules) or len(batch) == _BATCH_RULES or flags > _BATCH_FLAGS:
+                planner = self._planner(setting)
+            batch.append(planner.plan(parts))
+            if index == len(rules) or len(batch) == _BATCH_RULES or planner.held > _BATCH_BYTES:
                 yield from count(batch, self._jobs)
                 batch = []
 
     def _result(self, rule: Rule, counts: Counts, parts: Parts, setting: _Setting) -> Result:
         base_rate = functools.cache(lambda: setting.base_rates.of(self._verdicts(parts, setting)))
-        return Result(**attrs.asdict(counts), rule=rule, base_rate=base_rate)
+        return Result(**attrs.asdict(counts, recurse=False), rule=rule, base_rate=base_rate)
 
     def _verdicts(self, parts: Parts, setting: _Setting) -> Verdicts:
         return Verdicts(parts, self._planner(setting), setting.fineness, self._jobs)

@@ -5,18 +5,23 @@ from functools import cached_property
 
 import numpy as np
 
-from trdsl.arrays import Bytes, Flags, Ints, MutableBytes, MutableInts
-from trdsl.engine.candidates import Candidates, Run, Subset
-from trdsl.engine.frames import CHUNK, Frame, chunks
+from trdsl.arrays import Bytes, Flags, Ints
+from trdsl.data.records import ONGOING, Records
+from trdsl.engine.candidates import Candidates
+from trdsl.engine.frames import Frame, chunks
+from trdsl.engine.limits import Limit, Limits, limits_at
 from trdsl.engine.logic import FALSE, TRUE, UNKNOWN, Condition, all_of, truth_of
+from trdsl.engine.pairs import Ends, batches, raise_to
+from trdsl.engine.places import spread_over_ties
 from trdsl.engine.search import seek
-from trdsl.engine.windows import Ranges, Window
-from trdsl.jit import kernel
+from trdsl.engine.windows import Ranges, Shifted, Window, combined
 from trdsl.language import ast
 from trdsl.language.spans import RuleError
 from trdsl.parallel import in_threads
 
 _NOWHERE = np.iinfo(np.int64).max
+# With more records than this for each row, it pays to search for what limits on ends imply.
+_WORTH_NARROWING = 12
 
 
 class Exists:
@@ -37,18 +42,31 @@ class Exists:
         self.match, self.variable, self.window = match, match.variable or "", window
         self.own, self.joint, self.scans = own, joint, bool(joint)
         self._budget, self._jobs = budget, jobs
+        # Limits narrow the search, which must not come before a pick.
+        limits = {test: None if match.pick else Limit.of(test, self.variable) for test in joint}
+        self._limits = [limit for limit in limits.values() if limit]
+        self._tests = [test for test, limit in limits.items() if not limit]
         self.prepare()
 
     def prepare(self) -> None:
         """Start afresh from the records that the stream has now."""
-        own, jobs = self.own, self._jobs
         self.records, self._tried = self.window.stream.records, 0
-        self._own_truth: Bytes | None = None
-        for index in ("_sieves", "_candidates", "_has_ties"):
+        self.own_truth: Bytes | None = None
+        for index in ("_candidates", "_tied_truth"):
             vars(self).pop(index, None)
-        if own:
-            frames = [Frame.of(self.variable, self.records, c) for c in chunks(len(self.records))]
-            self._own_truth = np.concatenate(in_threads(lambda f: all_of(own, f), frames, jobs))
+        if self.own:
+            judged = in_threads(self._judged, chunks(len(self.records)), self._jobs)
+            truths, sieves = zip(*judged, strict=True)
+            self.own_truth = np.concatenate(truths)
+            self._sieves = [Records.joined(parts) for parts in zip(*sieves, strict=True)]
+
+    def _judged(self, part: slice) -> tuple[Bytes, list[Records]]:
+        """Some records' own truth. If it decides alone: the true records, and the unknown ones."""
+        frame = Frame.of(self.variable, self.records, part)
+        truth = all_of(self.own, frame)
+        bare = Records(self.records.entity_count, frame.entity, self.records.start[part])
+        decides = not (self.joint or self.match.pick)
+        return truth, [bare.take(truth == wanted) for wanted in (TRUE, UNKNOWN) if decides]
 
     @property
     def is_plain(self) -> bool:
@@ -58,17 +76,22 @@ class Exists:
     def truth(self, frame: Frame) -> Bytes:
         if not (self.own or self.joint or self.match.pick == "last"):
             return self.window.occurs(frame)
-        ranges = self._ranges(frame)
         if self.joint:
-            best = np.zeros(len(frame), np.int8)
-            for _ in self._pairs(frame, ranges, best):
+            best, (ranges, limits) = np.zeros(len(frame), np.int8), self._search(frame)
+            for _ in self._pairs(frame, ranges, limits, best):
                 pass
-        elif self.own:
-            sure, doubtful = self._sieves
-            best = np.maximum(truth_of(sure.meets(ranges)), doubtful.meets(ranges).view(np.int8))
+            unfinished = ranges.unfinished
+        elif self.match.pick:
+            place, found, unfinished = self._picked(frame)
+            best = truth_of(found)
+            if self.own and len(self.records):
+                best = np.minimum(best, self._tied_truth.take(place, mode="clip"))
         else:
-            best = truth_of(ranges.sizes() > 0)
-        if len(awaited := np.flatnonzero(ranges.unfinished & (best == FALSE))):
+            (sure, doubtful), placed = self._sieves, self.window.placed(frame)
+            best, unfinished = truth_of(self.window.finds(frame, placed, sure)), placed.unfinished
+            if len(doubtful):
+                best = np.maximum(best, self.window.finds(frame, placed, doubtful).view(np.int8))
+        if len(awaited := np.flatnonzero(unfinished & (best == FALSE))):
             unseen = frame.take(awaited).awaiting(self.variable)
             best[awaited] = np.minimum(all_of([*self.own, *self.joint], unseen), UNKNOWN)
         return best
@@ -76,86 +99,103 @@ class Exists:
     def bind(self, frame: Frame, ties: bool) -> Frame:
         """For rows where this is true: its earliest record that makes it so, or all that tie."""
         places, best = np.full(len(frame), _NOWHERE), np.zeros(len(frame), np.int8)
-        for rows, tried, truth in self._pairs(frame, self._ranges(frame), best):
+        ranges, limits = self._search(frame)
+        for rows, tried, truth in self._pairs(frame, ranges, limits, best):
             np.minimum.at(places, rows[truth == TRUE], tried[truth == TRUE])
         rows = np.arange(len(frame))
         if ties and len(frame):
-            tied = Ranges(places[None], self._after_ties(frame, places)[None], rows < 0)
-            found = [(r[t == TRUE], p[t == TRUE]) for r, p, t in self._pairs(frame, tied)]
+            tied = Ranges(places[None], self._beyond_ties(frame, places, 1)[None], rows < 0)
+            found = [(r[t == TRUE], p[t == TRUE]) for r, p, t in self._pairs(frame, tied, limits)]
             rows, places = map(np.concatenate, zip(*found, strict=True))
             order = np.lexsort((places, rows))
             rows, places = rows[order], places[order]
         frame = frame.take(rows).binding(self.variable, self.records, places)
         return bind_all([*self.own, *self.joint], frame, ties)
 
-    def cover(self, frame: Frame, target: str, marks: Flags) -> None:
-        """For rows where this is true: mark each record that the target may then stand for."""
-        if self.variable == target:
-            self._mark(frame, marks)
-        elif below := binder_of(self.own, target):
-            used = np.zeros(len(self.records), bool)
-            self._mark(frame, used)
-            everything = Frame.of(self.variable, self.records, slice(0, len(self.records)))
-            for part in everything.where(used).split():
-                below.cover(part, target, marks)
-        elif below := binder_of(self.joint, target):
-            for rows, places, truth in self._pairs(frame, self._ranges(frame)):
-                pairs = frame.take(rows).binding(self.variable, self.records, places)
-                below.cover(pairs.where(truth == TRUE), target, marks)
+    def true_pairs(self, frame: Frame) -> Iterator[Frame]:
+        """For rows where this is true: every record that makes it so."""
+        for rows, places, truth in self._pairs(frame, *self._search(frame)):
+            pairs = frame.take(rows).binding(self.variable, self.records, places)
+            yield pairs.where(truth == TRUE)
 
-    def _mark(self, frame: Frame, marks: Flags) -> None:
-        if self.is_plain:
-            self.window.occurs(frame, marks)
-            return
-        ranges = self._ranges(frame)
-        found = self._candidates.surely_joined(frame, ranges)
-        if found is None:
-            for _, places, truth in self._pairs(frame, ranges):
-                marks[places[truth == TRUE]] = True
-            return
-        marks[found if self._own_truth is None else found[self._own_truth[found] == TRUE]] = True
+    def mark(self, frame: Frame, marks: Flags) -> None:
+        """Flag those same records, and perhaps others whose own truth is not true."""
+        ranges, limits = self._search(frame)
+        if not (limits.ends_from or limits.ends_by):
+            if not self._tests:
+                return ranges.mark(marks)
+            if self._candidates.mark_passing(frame, ranges, marks):
+                return None
+        for _, places, truth in self._pairs(frame, ranges, limits):
+            marks[places.compress(truth == TRUE)] = True
+        return None
 
-    def _ranges(self, frame: Frame) -> Ranges:
+    def _search(self, frame: Frame) -> tuple[Ranges, Limits]:
         """The records that the variable may stand for. `unfinished` adds one not seen yet."""
-        lows, highs, unfinished = ranges = self.window.ranges(frame)
-        if not self.match.pick or not len(self.records):
-            return ranges
-        filled = highs > lows
-        matched = filled.any(axis=0)
-        if self.match.pick == "first":
-            low = np.where(filled, lows, len(self.records) - 1).min(axis=0)
-            if (frontier := self.window.stream.frontier) is not None:
-                matched &= self.records.start[low] < frame.of_entity(frontier)
-            high, unfinished = self._after_ties(frame, low), unfinished & ~matched
-        else:
-            high = np.where(filled, highs, 1).max(axis=0)
-            low = high - 1
-            if self._has_ties:
-                low = seek(self.records, frame.entity, self.records.start[low])
-            matched &= ~unfinished
-        return Ranges(low[None], np.where(matched, high, low)[None], unfinished)
+        limits = limits_at(self._limits, frame, points=self.records.end is None)
+        if self.match.pick:
+            place, found, unfinished = self._picked(frame)
+            low = high = place * found
+            if len(self.records):
+                low, high = (self._beyond_ties(frame, low, side) for side in (0, 1))
+            return Ranges(low[None], (low + (high - low) * found)[None], unfinished), limits
+        since, until = limits.starts_from, limits.starts_by
+        ranges = self.window.ranges(frame, since, until)
+        wide = self._limits and ranges.sizes().sum() > _WORTH_NARROWING * len(frame)
+        if wide and (longest := self.window.stream.longest) is not None:
+            since = since + [Shifted(times, by - longest) for times, by in limits.ends_from]
+            ranges = self.window.ranges(frame, since, until + limits.ends_by)
+        return ranges, limits
 
-    def _after_ties(self, frame: Frame, places: Ints) -> Ints:
-        if not self._has_ties:
-            return places + 1
-        return seek(self.records, frame.entity, self.records.start[places], 1)
+    def _picked(self, frame: Frame) -> tuple[Ints, Flags, Flags]:
+        """The place of `as first` or `as last`, whether it is settled, and if it is awaited."""
+        place, found, unfinished = self.window.outermost(frame, self.match.pick == "last")
+        if self.match.pick == "last":
+            return place, found & ~unfinished, unfinished
+        if (frontier := self.window.stream.frontier) is not None and len(self.records):
+            found = found & (
+                self.records.start.take(place, mode="clip") < frame.of_entity(frontier)
+            )
+        return place, found, unfinished & ~found
+
+    def _beyond_ties(self, frame: Frame, places: Ints, side: int) -> Ints:
+        """The first of the records that tie with each, or for side 1 the one after the last."""
+        if not len(self.window.stream.ties):
+            return places + side
+        return seek(self.records, frame.entity, self.records.start.take(places), side)
 
     def _pairs(
-        self, frame: Frame, ranges: Ranges, best: Bytes | None = None
+        self, frame: Frame, ranges: Ranges, limits: Limits, best: Bytes | None = None
     ) -> Iterator[tuple[Ints, Ints, Bytes]]:
         """Batches of rows, places and truths.
 
         `best` gathers each row's greatest truth, and a row stops once that cannot rise.
         """
+        ends = self._ends(limits)
         for run in self._candidates.runs(frame, ranges):
-            for rows, places in _batches(run, best):
-                self._spend(len(rows))
-                own = None if self._own_truth is None else self._own_truth[places]
-                pairs = frame.take(rows).binding(self.variable, self.records, places)
-                truth = all_of(self.joint, pairs, own)
+            for rows, places, scanned in batches(run, ends, best):
+                self._spend(scanned)
+                truth = np.full(len(rows), TRUE, np.int8)
+                if self.own_truth is not None:
+                    truth = self.own_truth.take(places)
+                if limits.unknown is not None:
+                    truth[limits.unknown.take(rows)] = UNKNOWN
+                if len(ends.of_records) and self.window.stream.has_ongoing:
+                    truth[ends.of_records.take(places) == ONGOING] = UNKNOWN
+                if self._tests:
+                    pairs = frame.take(rows).binding(self.variable, self.records, places)
+                    truth = all_of(self._tests, pairs, truth)
                 if best is not None:
-                    _raise_to(best, rows, truth)
+                    raise_to(best, rows, truth)
                 yield rows, places, truth
+
+    def _ends(self, limits: Limits) -> Ends:
+        ends = Ends(self.records.ends) if limits.ends_from or limits.ends_by else Ends()
+        if limits.ends_from:
+            ends = ends._replace(least=np.add(*combined(np.maximum, limits.ends_from)))
+        if limits.ends_by:
+            ends = ends._replace(greatest=np.add(*combined(np.minimum, limits.ends_by)))
+        return ends
 
     def _spend(self, pairs: int) -> None:
         self._tried += pairs
@@ -165,29 +205,15 @@ class Exists:
             raise RuleError("budget", message, self.match.span, hint)
 
     @cached_property
-    def _has_ties(self) -> bool:
-        start, entity = self.records.start, self.records.entity
-        return bool(((start[1:] == start[:-1]) & (entity[1:] == entity[:-1])).any())
-
-    @cached_property
-    def _sieves(self) -> tuple[Subset, Subset]:
-        assert self._own_truth is not None
-        return Subset(self._own_truth == TRUE), Subset(self._own_truth == UNKNOWN)
+    def _tied_truth(self) -> Bytes:
+        assert self.own_truth is not None
+        truth = self.own_truth.copy()
+        spread_over_ties(self.window.stream.ties, truth)
+        return truth
 
     @cached_property
     def _candidates(self) -> Candidates:
-        return Candidates(self.variable, self.window.stream, self._own_truth, self.joint)
-
-
-def binder_of(conditions: Sequence[Condition], variable: str) -> Exists | None:
-    """The one of the conditions that binds the variable, itself or further down."""
-    for condition in conditions:
-        if isinstance(condition, Exists) and (
-            condition.variable == variable
-            or binder_of([*condition.own, *condition.joint], variable)
-        ):
-            return condition
-    return None
+        return Candidates(self.variable, self.window.stream, self.own_truth, self._tests)
 
 
 def bind_all(conditions: Sequence[Condition], frame: Frame, ties: bool) -> Frame:
@@ -196,40 +222,3 @@ def bind_all(conditions: Sequence[Condition], frame: Frame, ties: bool) -> Frame
         if isinstance(condition, Exists):
             frame = condition.bind(frame, ties)
     return frame
-
-
-@kernel
-def _raise_to(best: MutableBytes, rows: Ints, truth: Bytes) -> None:
-    for pair in range(len(rows)):
-        best[rows[pair]] = np.maximum(best[rows[pair]], truth[pair])
-
-
-@kernel
-def _list_pairs(
-    rows: Ints, firsts: Ints, sizes: Ints, pair_rows: MutableInts, index: MutableInts
-) -> None:
-    pair = 0
-    for at in range(len(rows)):
-        for step in range(sizes[at]):
-            pair_rows[pair], index[pair] = rows[at], firsts[at] + step
-            pair += 1
-
-
-def _batches(run: Run, best: Bytes | None) -> Iterator[tuple[Ints, Ints]]:
-    """Rows and places, in rounds that double in width so that most rows can stop early."""
-    pending = np.flatnonzero(run.high > run.low)
-    done, width = 0, CHUNK if best is None else 2
-    while True:
-        if best is not None:
-            pending = pending[best[pending] < run.best]
-        if not len(pending):
-            return
-        left = run.high[pending] - run.low[pending] - done
-        sizes = np.minimum(left, width)
-        totals = sizes.cumsum()
-        cuts = np.searchsorted(totals, np.arange(CHUNK, totals[-1], CHUNK), "right")
-        for rows, size in zip(np.split(pending, cuts), np.split(sizes, cuts), strict=True):
-            pair_rows, index = np.empty((2, size.sum()), np.int64)
-            _list_pairs(rows, run.low[rows] + done, size, pair_rows, index)
-            yield pair_rows, index if run.places is None else run.places[index]
-        pending, done, width = pending[left > width], done + width, min(2 * width, CHUNK)

@@ -1,14 +1,19 @@
 """A frame is a batch of rows, each giving every bound variable one record of one entity."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
-from trdsl.arrays import Flags, Floats, Ids, Ints
+from trdsl.arrays import Flags, Ids, Ints
 from trdsl.data.records import ONGOING, Records
+from trdsl.engine.search import seek
+
+T = TypeVar("T")
 
 # Rows in one piece of work: many enough to hide Python's cost, and few enough to stay in cache.
 CHUNK = 1 << 18
+_MOST_REMEMBERED = 48
 
 # Times, and the rows where they are unknown. Such a row holds some time within the data.
 Times = tuple[Ints, Flags | None]
@@ -36,27 +41,41 @@ class Gathered:
         self._whole, self._rows = array, None
         return array
 
+    def pick(self, column: Any) -> Any:
+        """`column[self.read()]`, which for a run of places needs no copy."""
+        if isinstance(self._whole, range) and self._rows is None:
+            return column[self._whole.start : self._whole.stop]
+        return column.take(self.read())
+
     def take(self, rows: Ints) -> "Gathered":
         return Gathered(self._whole if self._rows is None else self, rows)
 
 
 class Bound:
-    """A variable's record in each row. `start` differs from the record's own once it is moved."""
+    """A variable's record in each row. Once `moved`, its `start` differs from the record's own."""
 
-    def __init__(self, records: Records, place: Gathered, start: Gathered) -> None:
-        self.records, self.place, self.start = records, place, start
+    def __init__(
+        self, records: Records, place: Gathered, start: Gathered, moved: bool = False
+    ) -> None:
+        self.records, self.place, self.start, self.moved = records, place, start, moved
+        self._ends: Times | None = None
 
     def take(self, rows: Ints) -> "Bound":
-        return Bound(self.records, self.place.take(rows), self.start.take(rows))
+        return Bound(self.records, self.place.take(rows), self.start.take(rows), self.moved)
 
     def ends(self) -> Times:
-        start = self.start.read()
         if self.records.end is None:
-            return start, None
-        place = self.place.read()
-        end = self.records.end[place]
-        ongoing = end == ONGOING
-        return start + np.where(ongoing, 0, end - self.records.start[place]), ongoing
+            return self.start.read(), None
+        if self._ends is None:
+            end = self.place.pick(self.records.end)
+            ongoing = end == ONGOING
+            if self.moved:
+                end = end + (self.start.read() - self.place.pick(self.records.start))
+            unsure = ongoing.any()
+            self._ends = (
+                (np.where(ongoing, self.start.read(), end), ongoing) if unsure else (end, None)
+            )
+        return self._ends
 
 
 class Frame:
@@ -66,8 +85,7 @@ class Frame:
         self.entity, self.bound = entity, bound
         # Each row's place in the frame that was last `renumbered`.
         self.origin = origin
-        # Values of these rows that several conditions read, with where they are unknown.
-        self.remembered: dict[object, tuple[Floats, Flags]] = {}
+        self._remembered: dict[object, Any] = {}
 
     @classmethod
     def of(cls, variable: str, records: Records, part: slice) -> "Frame":
@@ -83,28 +101,48 @@ class Frame:
         assert bound is not None
         return bound
 
+    @property
+    def is_one_entity(self) -> bool:
+        return bool(len(self) and self.entity[0] == self.entity[-1])
+
+    def remember(self, key: object, compute: Callable[[], T]) -> T:
+        """Something about these rows that several conditions may ask for."""
+        found: T | None = self._remembered.get(key)
+        if found is None:
+            found = compute()
+            if len(self._remembered) < _MOST_REMEMBERED:
+                self._remembered[key] = found
+        return found
+
+    def seek(self, records: Records, owners: Ids, times: Ints, offset: int) -> Ints:
+        """`seek` for these rows, made once for all the series that share their times."""
+
+        def search() -> tuple[Ints, object]:
+            # Holding the arrays keeps their ids from reuse.
+            return seek(records, owners, times, offset), (records, times)
+
+        return self.remember((id(records.entity), id(records.start), id(times), offset), search)[0]
+
     def of_entity(self, table: Ints) -> Ints | int:
         """Each row's entry in a table by entity: just one if all rows have the same entity."""
-        if len(self) and self.entity[0] == self.entity[-1]:
+        if self.is_one_entity:
             return int(table[self.entity[0]])
         return table.take(self.entity)
 
     def renumbered(self) -> "Frame":
-        return Frame(self.entity, self.bound, Gathered(range(len(self))))
+        frame = Frame(self.entity, self.bound, Gathered(range(len(self))))
+        frame._remembered = self._remembered
+        return frame
 
     def take(self, rows: Ints) -> "Frame":
         """Those rows, which must be in order and may repeat."""
-        one_entity = 0 < len(rows) <= len(self) and self.entity[0] == self.entity[-1]
+        one_entity = len(rows) <= len(self) and self.is_one_entity
         entity = self.entity[: len(rows)] if one_entity else self.entity.take(rows)
         bound = {variable: bound and bound.take(rows) for variable, bound in self.bound.items()}
         return Frame(entity, bound, self.origin.take(rows))
 
     def where(self, wanted: Flags) -> "Frame":
         return self.take(np.flatnonzero(wanted))
-
-    def split(self) -> Iterator["Frame"]:
-        for part in chunks(len(self)):
-            yield self.take(np.arange(part.start, part.stop))
 
     def binding(self, variable: str, records: Records, places: Ints) -> "Frame":
         bound = Bound(records, Gathered(places), Gathered(records.start, places))
@@ -116,7 +154,7 @@ class Frame:
     def moved(self, shift: Ints) -> "Frame":
         """The same records as if each row's had come that much later."""
         bound = {
-            variable: b and Bound(b.records, b.place, Gathered(b.start.read() + shift))
+            variable: b and Bound(b.records, b.place, Gathered(b.start.read() + shift), True)
             for variable, b in self.bound.items()
         }
         return Frame(self.entity, bound, self.origin)

@@ -1,6 +1,5 @@
 """From rules to plans. Equal conditions become one object, so that rules can share their work."""
 
-import functools
 from collections.abc import Iterable
 
 import attrs
@@ -8,6 +7,7 @@ import attrs
 from trdsl.data.records import Records
 from trdsl.engine.conditions import Active, Occurs, Within
 from trdsl.engine.exists import Exists
+from trdsl.engine.frames import CHUNK
 from trdsl.engine.logic import Condition, NotAll
 from trdsl.engine.streams import Streams
 from trdsl.engine.value_planner import ValuePlanner
@@ -25,6 +25,7 @@ Stretch = tuple[int, int]
 
 DEFAULT_BUDGET = 200_000_000
 _BUDGET_PER_RECORD = 100
+_BYTES_A_CONDITION, _BYTES_A_RECORD = CHUNK // 4, 8
 
 
 @attrs.frozen
@@ -75,7 +76,8 @@ class Planner:
         self.streams, self.values = streams, ValuePlanner(streams)
         self._budget, self._jobs = budget, jobs
         self._planned: dict[Nested, Condition] = {}
-        self._ranged = functools.cache(self.values.value)
+        # About how many bytes the conditions so far take while they are counted.
+        self.held = 0
 
     def plan(self, parts: Parts) -> Plan:
         body = self.conjunction(parts.body)
@@ -95,6 +97,7 @@ class Planner:
     def _condition(self, condition: Nested) -> Condition:
         if (planned := self._planned.get(condition)) is None:
             planned = self._planned[condition] = self._new(condition)
+            self.held += _BYTES_A_CONDITION
         return planned
 
     def _new(self, condition: Nested) -> Condition:
@@ -110,12 +113,13 @@ class Planner:
             case ast.Or(alternatives):
                 return NotAll(self._ordered(map(ast.Not, alternatives)))
             case ast.InRange(value, ast.Number(low), ast.Number(high)):
-                return Within(self._ranged(value), float(low), float(high))
+                return Within(self.values.value(value), float(low), float(high))
         assert isinstance(condition, ast.Compare)
         return self.values.comparison(condition)
 
     def _exists(self, binding: Binding) -> Exists:
         stream = self.streams.to_bind(binding.match.window.source)
+        self.held += _BYTES_A_RECORD * len(stream.records) * bool(binding.inner)
         return Exists(
             binding.match,
             Window(binding.match.window, stream, self.streams.timeline),

@@ -1,4 +1,8 @@
-"""The kernels that find times among a source's sorted records."""
+"""The kernel that finds times among a source's sorted records.
+
+Records and rows are compared by entity and then by time, so that a million small entities take one
+merge, as one large entity does.
+"""
 
 from typing import Any
 
@@ -7,24 +11,20 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, overload
 
-from trdsl.arrays import (
-    Floats,
-    Ids,
-    Ints,
-    MutableBytes,
-    MutableFlags,
-    MutableFloats,
-    MutableInts,
-)
+from trdsl.arrays import Ids, Ints, MutableInts
 from trdsl.data.records import Records
 from trdsl.jit import helper, kernel
 
-# A merge compares this many times with this many records at once, so it has no branch to guess.
-_TIMES, _RECORDS = 4, 8
-# Beyond this many records for each time, skipping ahead beats a merge.
+# A merge compares this many rows with this many records at once, so it has no branch to guess.
+_ROWS, _RECORDS = 4, 8
+# Beyond this many records for each row, skipping ahead beats a merge.
 _SPARSE = 64
+_DAWN = np.iinfo(np.int64).min
 # Indexing with an unsigned number spares numba's test for a negative one.
 _at = np.uint64
+
+# Entities and times, in parallel.
+Keys = tuple[Ids, Ints]
 
 
 def seek(records: Records, entity: Ids, times: Ints, offset: int = 0) -> Ints:
@@ -33,184 +33,185 @@ def seek(records: Records, entity: Ids, times: Ints, offset: int = 0) -> Ints:
     Entities must be in order. Times need not be, but it is a merge when they nearly are.
     """
     places = np.empty(len(times), np.int64)
-    _seek(records.start, records.offsets, entity, times, offset, places)
+    _seek(records.entity, records.start, entity, times, offset, places)
     return places
 
 
-def _count_below(
-    places: MutableInts, times: Ints, starts: Ints, row: int, place: int, offset: int, keep: int
-) -> bool:
-    """Add to a block of places the number of a block's records that come before each time.
-
-    `keep` is -1 to add to what is there, or 0 to count on from `place`. The counts are right only
-    if no time is earlier than the one before it, and the result says whether that is so.
-    """
-    for at in range(row, row + _TIMES):
-        below = (starts[place : place + _RECORDS] < times[at] + offset).sum()
-        places[at] = below + (places[at] & keep) + (place & ~keep)
-    return bool((np.diff(times[row - 1 : row + _TIMES]) >= 0).all())
-
-
-@intrinsic
-def _count_below_in_vectors(typing, places, times, starts, row, place, offset, keep):  # type: ignore
-    """The same in vector instructions, which numba does not find by itself in so short a loop."""
-
-    def build(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
-        whole, lane = ir.IntType(64), ir.IntType(32)
-        vector = ir.VectorType(whole, _TIMES)
-        places, times, starts = (
-            context.make_array(kind)(context, code, array).data
-            for kind, array in zip(signature.args[:3], arguments, strict=False)
-        )
-        row, place, offset, keep = arguments[3:]
-
-        def spread(number: Any) -> Any:
-            first = code.insert_element(vector(ir.Undefined), number, lane(0))
-            return code.shuffle_vector(first, first, ir.VectorType(lane, _TIMES)(None))
-
-        def block(array: Any, shift: int = 0) -> Any:
-            return code.bitcast(code.gep(array, [code.add(row, whole(shift))]), vector.as_pointer())
-
-        these, previous = (code.load(block(times, shift), align=8) for shift in (0, -1))
-        limits = code.add(these, spread(offset))
-        total = spread(code.and_(place, code.not_(keep)))
-        for record in range(_RECORDS):
-            start = spread(code.load(code.gep(starts, [code.add(place, whole(record))])))
-            total = code.add(total, code.zext(code.icmp_signed("<", start, limits), vector))
-        kept = code.and_(code.load(block(places), align=8), spread(keep))
-        code.store(code.add(total, kept), block(places), align=8)
-        falls = code.bitcast(code.icmp_signed("<", these, previous), ir.IntType(_TIMES))
-        return code.icmp_unsigned("==", falls, falls.type(0))
-
-    return numba.boolean(places, times, starts, *[numba.int64] * 4), build
-
-
-@overload(_count_below, inline="always", strict=False)
-def _compiled_count_below(places, times, starts, row, place, offset, keep):  # type: ignore
-    return lambda places, times, starts, row, place, offset, keep: _count_below_in_vectors(
-        places, times, starts, row, place, offset, keep
-    )
+@kernel
+def _seek(
+    owners: Ids, starts: Ints, entity: Ids, times: Ints, offset: int, places: MutableInts
+) -> None:
+    records, rows, row, place = (owners, starts), (entity, times), 0, 0
+    while row < len(times):
+        place = _gallop(records, place, entity[_at(row)], times[_at(row)] + offset)
+        places[_at(row)] = place
+        row += 1
+        if row > 1 or len(times) < 2 * _ROWS:
+            continue
+        far = place + _SPARSE * len(times)
+        if far < len(starts) and _before(records, far, entity[-1], times[-1] + offset):
+            continue
+        if entity[0] == entity[-1]:
+            first = _gallop(records, place, entity[0], _DAWN)
+            stop = _gallop(records, place, entity[0] + 1, _DAWN)
+            row = _merge(records, rows, offset, places, row, first, stop, False, True)
+            row = _merge(records, rows, offset, places, row, first, stop, False, False)
+        else:
+            row = _merge(records, rows, offset, places, row, 0, len(starts), True, True)
+            row = _merge(records, rows, offset, places, row, 0, len(starts), True, False)
 
 
 @helper
-def _gallop(values: Any, low: int, high: int, target: int) -> int:
-    """The first place from `low` up to `high` whose value is at least `target`."""
+def _before(keys: Keys, place: int, owner: int, time: int) -> Any:
+    return keys[0][_at(place)] - (keys[1][_at(place)] < time) < owner
+
+
+@helper
+def _gallop(records: Keys, near: int, owner: int, time: int) -> int:
+    """The place for an entity and a time, in steps that double from a place near it."""
+    low, step, count = near, 1, len(records[0])
+    while low > 0 and not _before(records, low - 1, owner, time):
+        low = low - step if low > step else 0
+        step += step
     step = 4
-    while low + step < high and values[_at(low + step)] < target:
+    while low + step < count and _before(records, low + step, owner, time):
         low += step
         step += step
-    size = high - low if low + step > high else step
+    size = count - low if low + step > count else step
     while size > 0:
         half = size >> 1
-        low += (size - half) * (values[_at(low + half)] < target)
+        low += (size - half) * _before(records, low + half, owner, time)
         size = half
     return low
 
 
 @helper
-def _run_end(entity: Ids, row: int) -> int:
-    """The row after the last that has this row's entity."""
-    owner = entity[_at(row)]
-    return len(entity) if entity[-1] == owner else _gallop(entity, row + 1, len(entity), owner + 1)
-
-
-@kernel
-def _seek(
-    starts: Ints, offsets: Ints, entity: Ids, times: Ints, offset: int, places: MutableInts
-) -> None:
-    row = 0
-    while row < len(times):
-        owner = entity[_at(row)]
-        first, stop = offsets[_at(owner)], offsets[_at(owner + 1)]
-        rows_stop = _run_end(entity, row)
-        place = first
-        if rows_stop - row >= 2 * _TIMES:
-            place = _gallop(starts, first, stop, times[_at(row)] + offset)
-            far = place + _SPARSE * (rows_stop - row)
-            dense = far >= stop or starts[_at(far)] >= times[_at(rows_stop - 1)] + offset
-            keep = 0
-            places[_at(row)] = place
-            row += 1
-            while dense and row + _TIMES <= rows_stop and place + _RECORDS <= stop:
-                if not _count_below(places, times, starts, row, place, offset, keep):
-                    break
-                # Whichever block ends earlier moves on.
-                keep = (
-                    starts[_at(place + _RECORDS - 1)] - times[_at(row + _TIMES - 1)] - offset
-                ) >> 63
-                place += _RECORDS & keep
-                row += _TIMES & ~keep
-        while row < rows_stop:
-            target, step = times[_at(row)] + offset, 1
-            while place > first and starts[_at(place - 1)] >= target:
-                place = place - step if place - step > first else first
-                step += step
-            places[_at(row)] = place = _gallop(starts, place, stop, target)
-            row += 1
-
-
-@kernel
-def raise_where_starts_by(
-    starts: Ints,
-    offsets: Ints,
-    entity: Ids,
-    places: Ints,
-    times: Ints,
+def _merge(
+    records: Keys,
+    rows: Keys,
     offset: int,
-    truth: MutableBytes,
-) -> None:
-    """Make `truth` 2 where the record at the place starts no later than `time + offset`."""
-    row = 0
-    while row < len(places):
-        stop, rows_stop = offsets[_at(entity[_at(row)] + 1)], _run_end(entity, row)
-        for at in range(_at(row), _at(rows_stop)):
-            if places[at] < stop:
-                truth[at] |= 2 * (starts[_at(places[at])] <= times[at] + offset)
-        row = rows_stop
+    places: MutableInts,
+    row: int,
+    first: int,
+    stop: int,
+    mixed: bool,
+    in_order: bool,
+) -> int:
+    """Place rows from `row` on while they are `in_order`, or else while they nearly are.
+
+    Gives the first row that is left. Conditions here are masks: -1 for true.
+    """
+    (owners, starts), (entity, times) = records, rows
+    place, keep, steps_back = places[_at(row - 1)], 0, 0
+    while row + _ROWS <= len(times) and place + _RECORDS <= stop:
+        probe = place - 1 if place > first else first
+        falls, early, late = _count(places, records, rows, row, place, probe, offset, keep, mixed)
+        back = 0
+        if in_order:
+            if falls:
+                break
+            # The same as `late`, but known sooner.
+            last, record = _at(row + _ROWS - 1), _at(place + _RECORDS - 1)
+            late = (starts[record] - times[last] - offset) >> 63
+            late = (owners[record] + late - entity[last]) >> 63 if mixed else late
+        else:
+            back = early & ~keep & (probe - place)
+            steps_back -= back
+            if steps_back > 2 * row + _SPARSE:
+                break
+        keep = late & ~back
+        place += (_RECORDS & keep) - (min(_RECORDS, place - first) & back)
+        row += _ROWS & ~(late | back)
+    return row
 
 
-@kernel
-def read_before(
-    values: Floats,
-    offsets: Ints,
-    entity: Ids,
-    places: Ints,
-    times: Ints,
+def _count(
+    places: MutableInts,
+    records: Keys,
+    rows: Keys,
+    row: int,
+    place: int,
+    probe: int,
     offset: int,
-    last: Ints,
-    out: MutableFloats,
-) -> None:
-    """The value of the record before each place: NaN if there is none, or after `last[entity]`."""
-    row = 0
-    while row < len(places):
-        owner, rows_stop = entity[_at(row)], _run_end(entity, row)
-        # Records that all entities share are held as one entity's.
-        first, latest = offsets[_at(owner) if len(offsets) > 2 else _at(0)], last[owner] - offset
-        for at in range(_at(row), _at(rows_stop)):
-            held = places[at] > first and times[at] <= latest
-            out[at] = values[_at(places[at] - 1)] if held else np.nan
-        row = rows_stop
+    keep: int,
+    mixed: bool,
+) -> tuple[int, int, int]:
+    """Count, for each of a block of rows, the records of a block that come before it.
+
+    The counts are added to `places` under `keep`, and otherwise to `place`. Unless entities are
+    `mixed`, only times need be read. The masks say whether any row comes before the one above it,
+    no later than the record at `probe`, and after the whole block.
+    """
+    falls = early = late = False
+    for at in range(row, row + _ROWS):
+        key = rows[0][at], rows[1][at] + offset
+        count = sum(int(_before(records, place + step, *key)) for step in range(_RECORDS))
+        places[at] = count + (places[at] if keep else place)
+        falls |= bool(_before(rows, at, rows[0][at - 1], rows[1][at - 1]))
+        early |= not _before(records, probe, *key)
+        late |= count == _RECORDS
+    return -falls, -early, -late
 
 
-@kernel
-def mark_until(
-    starts: Ints,
-    offsets: Ints,
-    entity: Ids,
-    places: Ints,
-    times: Ints,
-    offset: int,
-    rows: Ints,
-    marks: MutableFlags,
-) -> None:
-    """For those rows, mark the records from the place on that start by `time + offset`."""
-    # The stretch marked last is skipped, so that wide overlapping windows stay linear.
-    done_from = done_to = 0
-    for row in rows:
-        place, stop, last = places[row], offsets[_at(entity[row] + 1)], times[row] + offset
-        began = place
-        while place < stop and starts[_at(place)] <= last:
-            marks[_at(place)] = True
-            place = done_to if done_from <= place < done_to else place + 1
-        if place > began:
-            done_from, done_to = began, place
+@intrinsic
+def _count_in_vectors(typing, places, records, rows, row, place, probe, offset, keep, mixed):  # type: ignore
+    """The same in vector instructions, which numba does not find by itself in so short a loop."""
+
+    def build(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+        whole, half = ir.IntType(64), ir.IntType(32)
+        wholes, halves = ir.VectorType(whole, _ROWS), ir.VectorType(half, 2 * _ROWS)
+        kinds = [signature.args[0], *signature.args[1], *signature.args[2]]
+        arrays = [arguments[0], *(code.extract_value(a, i) for a in arguments[1:3] for i in (0, 1))]
+        places, owners, starts, entity, times = (
+            context.make_array(kind)(context, code, array).data
+            for kind, array in zip(kinds, arrays, strict=True)
+        )
+        row, place, probe, offset, keep, mixed = arguments[3:]
+
+        def spread(number: Any, vector: Any = wholes) -> Any:
+            first = code.insert_element(vector(ir.Undefined), number, half(0))
+            return code.shuffle_vector(first, first, ir.VectorType(half, vector.count)(None))
+
+        def block(array: Any, shift: int = 0) -> Any:
+            vector = ir.VectorType(array.type.pointee, _ROWS)
+            return code.bitcast(code.gep(array, [code.add(row, whole(shift))]), vector.as_pointer())
+
+        def below(left: Any, right: Any) -> Any:
+            return code.sext(code.icmp_signed("<", left, right), left.type)
+
+        def any_of(lanes: Any) -> Any:
+            signs = code.icmp_signed("<", lanes, lanes.type(None))
+            bits = code.bitcast(signs, ir.IntType(lanes.type.count))
+            return code.sext(code.icmp_unsigned("!=", bits, bits.type(0)), whole)
+
+        def before(record: Any) -> Any:
+            start, owner = (code.load(code.gep(array, [record])) for array in (starts, owners))
+            earlier = code.bitcast(below(spread(start), limits), halves)
+            with_entities = below(code.add(spread(owner, halves), earlier), twice)
+            return code.select(mixed, with_entities, earlier)
+
+        these, previous = (code.load(block(times, shift), align=8) for shift in (0, -1))
+        mine, above = (code.load(block(entity, shift), align=4) for shift in (0, -1))
+        limits, counts = code.add(these, spread(offset)), halves(None)
+        # An entity has half the bits of a time, so it stands twice to fill the same lane.
+        twice = code.shuffle_vector(mine, mine, halves([i // 2 for i in range(2 * _ROWS)]))
+        for step in range(_RECORDS):
+            counts = code.sub(counts, last := before(code.add(place, whole(step))))
+        counts = code.lshr(code.bitcast(counts, wholes), spread(whole(32)))
+        kept = code.and_(code.load(block(places), align=8), spread(keep))
+        total = code.add(code.add(counts, spread(code.and_(place, code.not_(keep)))), kept)
+        code.store(total, block(places), align=8)
+        falls = below(these, previous)
+        within = code.and_(falls, code.sext(code.icmp_signed("==", mine, above), wholes))
+        masks = code.select(mixed, within, falls), code.not_(before(probe)), last
+        return context.make_tuple(code, signature.return_type, [*map(any_of, masks)])
+
+    result = numba.types.UniTuple(numba.int64, 3)
+    return result(places, records, rows, *[numba.int64] * 5, numba.boolean), build
+
+
+@overload(_count, inline="always", strict=False)
+def _compiled_count(places, records, rows, row, place, probe, offset, keep, mixed):  # type: ignore
+    return lambda places, records, rows, row, place, probe, offset, keep, mixed: _count_in_vectors(
+        places, records, rows, row, place, probe, offset, keep, mixed
+    )

@@ -18,8 +18,10 @@ from trdsl.engine.timeline import Timeline
 from trdsl.errors import TrdslError
 from trdsl.host.installed import available
 from trdsl.host.source import Takes
+from trdsl.jit import kernel
 from trdsl.language import ast
 from trdsl.language.spans import RuleError
+from trdsl.parallel import limited_to
 
 
 class Stream:
@@ -59,10 +61,21 @@ class Stream:
         return self._summaries[function]
 
     @cached_property
+    def ties(self) -> Ints:
+        """The places of the records that start with the one before them."""
+        start, entity = self.records.start, self.records.entity
+        places = np.flatnonzero(start[1:] == start[:-1]) + 1
+        return places.compress(entity[places] == entity[places - 1])
+
+    @cached_property
     def longest(self) -> int | None:
         """The greatest duration, or None if a record is ongoing."""
         start, end = self.records.start, self.records.ends
-        return None if (end == ONGOING).any() else int((end - start).max(initial=0))
+        return None if self.has_ongoing else int((end - start).max(initial=0))
+
+    @cached_property
+    def has_ongoing(self) -> bool:
+        return self.records.end is not None and bool(self.records.end.max(initial=0) == ONGOING)
 
     @cached_property
     def spacing(self) -> int:
@@ -90,8 +103,13 @@ def blamed_on(call: ast.Call) -> Iterator[None]:
 class Streams:
     """Makes each source once."""
 
-    def __init__(self, timeline: Timeline, built: Mapping[ast.Call, Records] | None = None) -> None:
-        self.timeline = timeline
+    def __init__(
+        self,
+        timeline: Timeline,
+        built: Mapping[ast.Call, Records] | None = None,
+        jobs: int | None = None,
+    ) -> None:
+        self.timeline, self._jobs = timeline, jobs
         self._made: dict[tuple[ast.Source, bool], Stream] = {
             (call, False): Stream(records, timeline.data) for call, records in (built or {}).items()
         }
@@ -123,7 +141,7 @@ class Streams:
         build = available("sources")[call.function].builder()
         inputs = [self._input(argument) for argument in call.arguments]
         keywords = self.keywords(call)
-        with blamed_on(call):
+        with blamed_on(call), limited_to(self._jobs):
             return self.checked(build(self.timeline.data, *inputs, **keywords))
 
     def keywords(self, call: ast.Call) -> dict[str, Any]:
@@ -158,10 +176,17 @@ class Streams:
         count = len(self.timeline.data.entities)
         if any(array.shape != (len(records),) for array in arrays.values()):
             raise TrdslError("its arrays differ in length")
-        entity, start = arrays["entity"], arrays["start"]
-        later = np.diff(entity)
-        if (later < 0).any() or ((later == 0) & (start[1:] < start[:-1])).any():
+        entity = arrays["entity"]
+        if _falls(entity, arrays["start"]):
             raise TrdslError("its records are not in order of entity and start")
         if len(entity) and not 0 <= entity[0] <= entity[-1] < count:
             raise TrdslError("its records belong to entities that the data lacks")
         return attrs.evolve(records, entity_count=count, **arrays)
+
+
+@kernel
+def _falls(entity: Ids, start: Ints) -> bool:
+    falls = False
+    for row in range(len(entity) - 1):
+        falls |= entity[row + 1] - (start[row + 1] < start[row]) < entity[row]
+    return falls

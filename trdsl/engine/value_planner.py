@@ -36,6 +36,7 @@ class ValuePlanner:
         self._span = self._timeline.latest - self._timeline.earliest + 1
         self._codes: dict[str, int] = {}
         self._meanings: dict[str, Any] = {}
+        self._planned: dict[tuple[ast.Value, bool], values.Value] = {}
 
     def comparison(self, test: ast.Compare) -> Condition:
         sign, left, right = test.operator, test.left, test.right
@@ -55,6 +56,12 @@ class ValuePlanner:
         return Window(window, self._streams.to_search(window.source), self._timeline)
 
     def value(self, value: ast.Value, as_text: bool = False) -> values.Value:
+        """Equal values become one object, so that conditions can share the reading of it."""
+        if (planned := self._planned.get((value, as_text))) is None:
+            planned = self._planned[value, as_text] = self._new(value, as_text)
+        return planned
+
+    def _new(self, value: ast.Value, as_text: bool) -> values.Value:
         exact = constant(value) if kind_of(value) is Kind.NUMBER else None
         if exact is not None and abs(exact) < sys.float_info.max:
             return values.Constant(float(exact))

@@ -11,7 +11,7 @@ from trdsl.arrays import Flags, Floats, Ids
 from trdsl.data.records import NO_ROW
 from trdsl.data.rescale import StepClock
 from trdsl.engine.frames import Frame, either
-from trdsl.engine.search import read_before, seek
+from trdsl.engine.places import values_before
 from trdsl.engine.streams import Stream
 from trdsl.engine.summaries import Summaries
 from trdsl.engine.timeline import Timeline
@@ -27,6 +27,18 @@ _FIRST_WEEKDAY = 4
 class Value(Protocol):
     def values(self, frame: Frame) -> Any:
         """One float for each row, or one for all."""
+
+
+def read(value: Value, frame: Frame) -> tuple[Any, Flags | None]:
+    """The values, and where they are unknown. Conditions on one value read it once for a frame."""
+
+    def compute() -> tuple[Any, Flags | None]:
+        with np.errstate(all="ignore"):
+            found = value.values(frame)
+        unknown = np.isnan(found)
+        return found, unknown if unknown.any() else None
+
+    return compute() if isinstance(value, Constant) else frame.remember(value, compute)
 
 
 def _unless(unknown: Flags | None, values: Any) -> Floats:
@@ -55,9 +67,9 @@ class Held:
         records, data, offset = self.stream.records, self.timeline.data, self.at.offset
         owners = self.stream.owners(frame.entity)
         times, unknown = frame.times(self.at.variable, self.at.end, self.timeline.earliest)
-        after = seek(records, owners, times, offset + 1)
-        held, values = np.empty(len(frame)), self.stream.values
-        read_before(values, records.offsets, frame.entity, after, times, offset, data.last, held)
+        after = frame.seek(records, owners, times, offset + 1)
+        held = values_before(records, self.stream.values, owners, after)
+        unknown = either(unknown, times > frame.of_entity(data.last) - offset)
         if self.stream.frontier is not None:
             unknown = either(unknown, times >= frame.of_entity(self.stream.frontier) - offset)
         if self.timeline.in_steps and len(records) and not self.constant:
@@ -74,7 +86,7 @@ class OwnValue:
         bound = frame.bound[self.variable]
         if bound is None or bound.records.value is None:
             return np.float64("nan")
-        return bound.records.value[bound.place.read()]
+        return bound.place.pick(bound.records.value)
 
 
 @attrs.define(eq=False)
@@ -92,7 +104,7 @@ class Cell:
             return self._read(frame.entity)
         if bound is None or bound.records.row is None:
             return np.full(len(frame), np.nan)
-        rows = bound.records.row[bound.place.read()]
+        rows = bound.place.pick(bound.records.row)
         return _unless(rows == NO_ROW, self._read(rows))
 
     def _read(self, index: Any) -> Floats:

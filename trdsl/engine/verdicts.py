@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from trdsl.arrays import Bytes, Flags, Ints
-from trdsl.engine.counting import Chunk, Tally
+from trdsl.engine.counting import cover_of
 from trdsl.engine.exists import bind_all
 from trdsl.engine.frames import Frame, chunks
-from trdsl.engine.logic import all_of
+from trdsl.engine.logic import TRUE, all_of
 from trdsl.engine.planner import Parts, Planner
 from trdsl.language import ast
 from trdsl.language.joins import free_variables
@@ -30,8 +30,8 @@ class Verdicts:
     @cached_property
     def index(self) -> Ints:
         def activated(part: slice) -> Ints:
-            chunk = Chunk(Frame.of(self.parts.variable, self.anchors, part), set())
-            return chunk.activations(self._plan.body)[0][self.parts.variable].place.read()
+            truth = all_of(self._plan.body, Frame.of(self.parts.variable, self.anchors, part))
+            return np.flatnonzero(truth == TRUE) + int(part.start)
 
         return np.concatenate(in_threads(activated, chunks(len(self.anchors)), self._jobs))
 
@@ -45,10 +45,11 @@ class Verdicts:
     @cached_property
     def covered(self) -> Flags | None:
         """Which records of the head's source are covered, if the head starts with a window."""
-        tally = Tally(self._plan)
-        for part in chunks(len(self.index)):
-            tally.add(self.frame(self.index[part]), self.verdict[part], 0)
-        return tally.covered
+        if (cover := cover_of(self._plan)) is None:
+            return None
+        hits = self.index.compress(self.verdict == TRUE)
+        in_threads(lambda part: cover.add(self.frame(hits[part])), chunks(len(hits)), self._jobs)
+        return cover.flags(self._jobs)
 
     def moved(self, shift: Ints) -> Bytes:
         """The head's truth if each activation had come that many of the data's ticks later."""

@@ -1,13 +1,17 @@
 """Where a window lies for each row of a frame, and which records start in it."""
 
+import functools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from trdsl.arrays import Bytes, Flags, Ints
+from trdsl.data.records import Records
 from trdsl.engine.frames import Frame, either
-from trdsl.engine.search import mark_until, raise_where_starts_by, seek
+from trdsl.engine.logic import truth_of
+from trdsl.engine.places import lags, mark_between
 from trdsl.engine.streams import Stream
 from trdsl.engine.timeline import Timeline
 from trdsl.language import ast
@@ -36,6 +40,17 @@ class Shifted(NamedTuple):
     offset: int
 
 
+def combined(choose: Callable[[Ints, Ints], Ints], edges: Sequence[Shifted]) -> Shifted:
+    """The latest or the earliest of some edges, by `np.maximum` or `np.minimum`."""
+
+    def both(a: Shifted, b: Shifted) -> Shifted:
+        if a.times is b.times:
+            return Shifted(a.times, int(choose(np.array(a.offset), np.array(b.offset))))
+        return Shifted(choose(a.times + a.offset, b.times + b.offset), 0)
+
+    return functools.reduce(both, edges)
+
+
 class Placed(NamedTuple):
     """Each piece's first and last tick, and the rows where the window is in doubt."""
 
@@ -52,18 +67,19 @@ class Ranges(NamedTuple):
     unfinished: Flags
 
     def sizes(self) -> Ints:
-        sizes: Ints = (self.highs - self.lows).sum(axis=0)
+        sizes: Ints = functools.reduce(np.add, self.highs - self.lows)
         return sizes
+
+    def mark(self, marks: Flags) -> None:
+        for lows, highs in zip(self.lows, self.highs, strict=True):
+            mark_between(lows, highs, marks)
 
     def union(self) -> Ints:
         """The places that lie in any range."""
-        filled = self.highs > self.lows
-        lows, highs = self.lows[filled], self.highs[filled]
-        if not len(lows):
-            return np.empty(0, np.int64)
-        first, size = lows.min(), highs.max() - lows.min() + 1
-        opened = np.bincount(lows - first, minlength=size) - np.bincount(highs - first)
-        return np.flatnonzero(opened.cumsum() > 0) + int(first)
+        first = int(self.lows.min()) if self.lows.size else 0
+        marks = np.zeros(self.highs.max(initial=first) - first, bool)
+        Ranges(self.lows - first, self.highs - first, self.unfinished).mark(marks)
+        return np.flatnonzero(marks) + first
 
 
 class Window:
@@ -90,7 +106,9 @@ class Window:
 
         def shifted(edge: Edge) -> Shifted:
             if edge.infinite:
-                return Shifted(np.full(len(frame), self.timeline.earliest), edge.offset)
+                earliest = self.timeline.earliest
+                filled = frame.remember(earliest, lambda: np.full(len(frame), earliest))
+                return Shifted(filled, edge.offset)
             return Shifted(times[edge.variable, edge.end], edge.offset + edge.inward)
 
         pieces = [(shifted(low), shifted(high)) for low, high in self.pieces]
@@ -104,40 +122,65 @@ class Window:
             pieces, unknown, np.zeros(len(frame), bool) if unfinished is None else unfinished
         )
 
-    def occurs(self, frame: Frame, marks: Flags | None = None) -> Bytes:
-        """Whether any record starts in the window, which takes one search a piece.
+    def occurs(self, frame: Frame) -> Bytes:
+        placed = self.placed(frame)
+        truth = truth_of(self.finds(frame, placed, self.stream.records))
+        return np.maximum(truth, placed.unfinished.view(np.int8), out=truth)
 
-        The records that do are flagged in `marks`.
+    def finds(self, frame: Frame, placed: Placed, records: Records) -> Flags:
+        """Whether any of the records starts in the window, which takes one search a piece."""
+        found = []
+        for (low, high), (left, right) in zip(placed.pieces, self.pieces, strict=True):
+            # Related rules tend to share the edge that is nearer to its variable.
+            backward = (right.end, abs(right.offset)) < (left.end, abs(left.offset))
+            found.append(self._nearest(frame, records, low, high, backward)[1])
+        anywhere: Flags = functools.reduce(np.logical_or, found)
+        return anywhere if placed.unknown is None else anywhere & ~placed.unknown
+
+    def outermost(self, frame: Frame, last: bool) -> tuple[Ints, Flags, Flags]:
+        """The place of its first or last record, whether it has one, and if it is unfinished.
+
+        A place with no record may lie one outside the records.
         """
+        pieces, unknown, unfinished = self.placed(frame)
+        (place, found), *others = (
+            self._nearest(frame, self.stream.records, *piece, last) for piece in pieces
+        )
+        for rival, also in others:
+            better = also & (~found | ((rival > place) == last))
+            place, found = np.where(better, rival, place), found | also
+        return (
+            place - 1 if last else place,
+            found if unknown is None else found & ~unknown,
+            unfinished,
+        )
+
+    def ranges(
+        self, frame: Frame, since: Sequence[Shifted] = (), until: Sequence[Shifted] = ()
+    ) -> Ranges:
+        """The places of the records that start in the window, and within any further limits."""
         records, owners = self.stream.records, self.stream.owners(frame.entity)
         pieces, unknown, unfinished = self.placed(frame)
-        truth = np.zeros(len(frame), np.int8)
-        for low, (times, offset) in pieces:
-            places = seek(records, owners, *low)
-            raise_where_starts_by(
-                records.start, records.offsets, owners, places, times, offset, truth
-            )
-            if unknown is not None:
-                truth *= ~unknown
-            if marks is not None:
-                rows = np.flatnonzero(truth != 0)
-                mark_until(
-                    records.start, records.offsets, owners, places, times, offset, rows, marks
-                )
-        return np.maximum(truth, unfinished.view(np.int8), out=truth)
-
-    def ranges(self, frame: Frame) -> Ranges:
-        """The places of the records that start in the window."""
-        records, owners = self.stream.records, self.stream.owners(frame.entity)
-        pieces, unknown, unfinished = self.placed(frame)
-
-        def place(edge: Shifted, beyond: int) -> Ints:
-            if abs(edge.offset) >= self.timeline.reach:
-                return records.offsets[int(edge.offset > 0) :].take(owners)
-            return seek(records, owners, edge.times, edge.offset + beyond)
-
-        lows, highs = [place(low, 0) for low, _ in pieces], [place(high, 1) for _, high in pieces]
+        lows, highs = [], []
+        for low, high in pieces:
+            low, high = combined(np.maximum, [low, *since]), combined(np.minimum, [high, *until])
+            lows.append(frame.seek(records, owners, *low))
+            highs.append(frame.seek(records, owners, high.times, high.offset + 1))
         return Ranges(*disjoint(lows, highs, unknown), unfinished)
+
+    def _nearest(
+        self, frame: Frame, records: Records, low: Shifted, high: Shifted, backward: bool
+    ) -> tuple[Ints, Flags]:
+        """The place of one edge, and whether the next record inward lies within the other."""
+        near, far = (high, low) if backward else (low, high)
+        owners = self.stream.owners(frame.entity)
+        places = frame.seek(records, owners, near.times, near.offset + backward)
+
+        def measure() -> tuple[Ints, object]:
+            return lags(records, owners, places, far.times, backward), (places, far.times)
+
+        lag, _ = frame.remember((id(places), id(far.times), backward), measure)
+        return places, lag >= far.offset if backward else lag <= far.offset
 
 
 def disjoint(lows: list[Ints], highs: list[Ints], void: Flags | None = None) -> tuple[Ints, Ints]:

@@ -2,54 +2,62 @@
 
 import numpy as np
 
-from trdsl.arrays import Flags, Ints
+from trdsl.arrays import Ints
 from trdsl.data.dataset import Dataset
 from trdsl.data.records import Records
+from trdsl.engine.frames import chunks
+from trdsl.engine.places import FAR, lags
 from trdsl.engine.search import seek
+from trdsl.parallel import in_threads
 
 
 def episode(
     data: Dataset, *steps: Records | list[Records], within: int | None = None, resolution: int = 0
 ) -> Records:
     width = max(resolution, 1)
-    found, *later = (_together(step if isinstance(step, list) else [step], width) for step in steps)
-    for step in later:
-        # The earliest way on from each start, so that no occurrence holds another.
-        place, exists = _from(step, found, (found.ends // width + 1) * width)
-        found = Records(
-            found.entity_count, found.entity[exists], found.start[exists], step.ends[place]
-        )
-        found = found.take(_last_of_equals(found, found.ends))
-    if within is None:
-        return found
-    return found.take(found.ends // width - found.start // width <= within // width)
+    first, *later = (_together(step if isinstance(step, list) else [step], width) for step in steps)
+    longest = FAR if within is None else within // width
+
+    def minimal(part: slice) -> Records:
+        # One start more shows whether the part's last occurrence holds the next.
+        found = first.take(slice(part.start, part.stop + 1))
+        entity, end, complete = found.entity, found.ends, np.ones(len(found), bool)
+        for step in later if len(found) else ():
+            # The earliest way on from each start.
+            place = seek(step, entity, _bin(end, width) * width if width > 1 else end, width)
+            complete &= step.entity.take(place, mode="clip") == entity
+            complete &= place < len(step)
+            end = step.ends.take(place, mode="clip")
+        kept = complete & (_bin(end, width) - _bin(found.start, width) <= longest)
+        kept[:-1] &= ~complete[1:] | (end[1:] != end[:-1]) | (entity[1:] != entity[:-1])
+        kept[part.stop - part.start :] = False
+        ends = end if later else found.end
+        return Records(first.entity_count, entity, found.start, ends).take(kept)
+
+    if not all(map(len, later)):
+        return Records.empty(first.entity_count)
+    return Records.joined(in_threads(minimal, chunks(len(first))))
+
+
+def _bin(times: Ints, width: int) -> Ints:
+    return times // width if width > 1 else times
 
 
 def _together(sources: list[Records], width: int) -> Records:
     """For each bin that holds all the sources: from its first such record until all have come."""
     leader, *others = sources
-    new_bin = (np.diff(leader.start // width) != 0) | (np.diff(leader.entity) != 0)
-    firsts = np.append(True, new_bin)[: len(leader)]
-    found = Records(leader.entity_count, leader.entity[firsts], leader.start[firsts])
+    found = Records(leader.entity_count, leader.entity, leader.start)
+    if width > 1:
+        new_bin = (np.diff(leader.start // width) != 0) | (np.diff(leader.entity) != 0)
+        found = found.take(np.append(True, new_bin)[: len(leader)])
     for source in others:
-        place, exists = _from(source, found, found.start // width * width)
-        found, start = found.take(exists), source.start[place]
+        opening = found.start // width * width
+        lag = lags(source, found.entity, seek(source, found.entity, opening), opening, False)
+        found, start = found.take(lag < width), (opening + lag.clip(max=width))[lag < width]
         found = Records(
             found.entity_count,
             found.entity,
             np.minimum(found.start, start),
             np.maximum(found.ends, start),
-        ).take(start // width == found.start // width)
+        )
     return found
-
-
-def _from(source: Records, found: Records, times: Ints) -> tuple[Ints, Flags]:
-    """The places of the source's first records from those times on, and which times have one."""
-    place = seek(source, found.entity, times)
-    exists = place < source.offsets[found.entity + 1]
-    return place[exists], exists
-
-
-def _last_of_equals(records: Records, keys: Ints) -> Flags:
-    differs = (np.diff(keys) != 0) | (np.diff(records.entity) != 0)
-    return np.append(differs, True)[: len(records)]

@@ -1,0 +1,88 @@
+"""Kernels that read the records at, or between, places that a search has found."""
+
+import numpy as np
+
+from trdsl.arrays import Floats, Ids, Ints, MutableBytes, MutableFlags, MutableInts
+from trdsl.data.records import Records
+from trdsl.jit import kernel
+
+# Further than any window reaches.
+FAR = np.iinfo(np.int64).max
+_NAN = np.array(np.nan).view(np.int64).item()
+# Indexing with an unsigned number spares numba's test for a negative one.
+_at = np.uint64
+
+
+def lags(records: Records, entity: Ids, places: Ints, times: Ints, backward: bool) -> Ints:
+    """From each time to the start of the record at the place, or if `backward` the one before it.
+
+    Where the entity has no such record, it is `FAR` in that direction.
+    """
+    found = np.empty(len(places), np.int64)
+    missing = -FAR if backward else FAR
+    _read(records.entity, records.start, entity, places, -backward, missing, times, found)
+    return found
+
+
+def values_before(records: Records, values: Floats, entity: Ids, places: Ints) -> Floats:
+    """The value of the entity's record before each place, or NaN."""
+    found = np.empty(len(places), np.int64)
+    _read(records.entity, values.view(np.int64), entity, places, -1, _NAN, places[:0], found)
+    return found.view(np.float64)
+
+
+@kernel
+def _read(
+    owners: Ids,
+    column: Ints,
+    entity: Ids,
+    places: Ints,
+    step: int,
+    missing: int,
+    less: Ints,
+    found: MutableInts,
+) -> None:
+    if not len(owners) or not len(places):
+        found[:] = missing
+        return
+    alone = max(owners[-1], entity[-1]) == min(owners[0], entity[0])
+    for row in range(_at(len(places))):
+        place = _at(places[row] + step)
+        if place >= _at(len(owners)):
+            found[row] = missing
+            continue
+        read = column[place] - (less[row] if len(less) else 0)
+        # A mask, because small entities would make a branch here a matter of chance.
+        foreign = 0 if alone else -np.int64(owners[place] ^ entity[row]) >> 63
+        found[row] = read ^ ((read ^ missing) & foreign)
+
+
+@kernel
+def mark_between(lows: Ints, highs: Ints, marks: MutableFlags) -> None:
+    """Flag the places in each range. Ranges that overlap the one before cost only what they add."""
+    done_from = done_to = 0
+    for row in range(_at(len(lows))):
+        low, high = lows[row], highs[row]
+        if low >= high:
+            continue
+        marks[_at(low)] = True
+        if high - low <= 3:
+            marks[_at((low + high) >> 1)] = marks[_at(high - 1)] = True
+        elif low > done_to or high < done_from:
+            marks[low:high] = True
+            done_from, done_to = low, high
+        else:
+            for place in range(_at(low), _at(done_from)):
+                marks[place] = True
+            for place in range(_at(done_to), _at(high)):
+                marks[place] = True
+            done_from, done_to = min(low, done_from), max(high, done_to)
+
+
+@kernel
+def spread_over_ties(ties: Ints, truth: MutableBytes) -> None:
+    """Give records with one start their greatest truth. Each of `ties` ties with the one before."""
+    for place in ties:
+        truth[place] = max(truth[place], truth[place - 1])
+    for place in ties[::-1]:
+        truth[place - 1] = truth[place]
