@@ -15,13 +15,14 @@ from trdsl_evolution.dense import DenseCubes, gaps_of
 from trdsl_evolution.histories import following, follows
 from trdsl_evolution.panel import Panel
 from trdsl_evolution.space import Range, Space
-from trdsl_evolution.tracks import GAP, Track
+from trdsl_evolution.tracks import Track
 
 # With fewer objects, a snapshot cannot tell what is usual in it.
 _FEWEST_TO_COMPARE = 4
 # With fewer objects, their scatter is too rough a guide, and autocorrelations are used.
 _MANY_OBJECTS = 50
 _SAMPLE = 5000
+_LAGS_KEPT = 20_000_000
 
 # A rule's ranges, with those of the other side made whole.
 Side = tuple[Range, ...]
@@ -32,17 +33,15 @@ class Chance:
         self.panel, self._dense = panel, dense
         self._sizes: dict[tuple[frozenset[bytes], int], Ints] = {}
         self._sampled = _spread(np.flatnonzero(panel.filled).astype(np.int32))
-        self.side = lru_cache(maxsize=8)(self._side)
-        self._lagged = lru_cache(maxsize=64)(self._lagged_products)
+        self.side = lru_cache(maxsize=16)(self._side)
+        self._lagged = lru_cache(min(_LAGS_KEPT // panel.snapshots + 3, 64))(self._lagged_products)
 
     def histories(self, space: Space) -> Ids:
         return np.flatnonzero(self._dense.histories(space)).astype(np.int32)
 
     def sample(self, space: Space) -> Ids:
         """Some of the space's histories."""
-        rows = self._sampled
-        for track, step in space.dimensions:
-            rows = rows[track.codes[step:][rows] != GAP]
+        rows = self._sampled[self._dense.histories(space)[self._sampled]]
         return rows if len(rows) else self.histories(space)
 
     def window(self, rows: Ids) -> Ids:
@@ -75,8 +74,10 @@ class Chance:
             residuals[every] -= share[self.window(every)]
         table = np.zeros((panel.objects, panel.snapshots))
         table[panel.owner[every], panel.snapshot[every]] = residuals[every]
-        spectrum = np.fft.rfft(table, 1 << (2 * panel.snapshots).bit_length())
-        return np.fft.irfft(np.square(np.abs(spectrum)).sum(0))[: panel.snapshots]
+        # Room for every lag, at a length that transforms quickly.
+        size = min(odd << (2 * panel.snapshots // odd).bit_length() for odd in (1, 3, 5))
+        power = sum(np.square(np.abs(np.fft.rfft(row, size))) for row in table)
+        return np.fft.irfft(power, size)[: panel.snapshots].copy()
 
 
 class Trial:

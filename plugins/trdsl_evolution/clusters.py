@@ -63,7 +63,7 @@ class Cluster:
 
     def sparsest(self, box: Box) -> int:
         """The fewest histories in a cube of the box."""
-        low, high = np.split(np.array(box), 2)
+        low, high = np.reshape(box, (2, -1))
         return int(self.tallies[((low <= self.bins) & (self.bins <= high)).all(1), HITS].min())
 
 

@@ -23,7 +23,7 @@ from trdsl_evolution.selection import sound
 from trdsl_evolution.settings import Settings
 from trdsl_evolution.space import Space
 from trdsl_evolution.tracks import Cutter, Track, tracks_of
-from trdsl_evolution.writing import written
+from trdsl_evolution.writing import Writer
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ def tar(options: Evolution, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     settings = Settings.chosen(options, panel, len(attributes), search)
     grids = base_intervals(attributes, panel, options, settings, search)
 
-    texts: list[tuple[float, str]] = []
+    writer, untested = Writer(search), list[tuple[float, trdsl.Rule]]()
     found: list[Candidates] = []
     bins_of: dict[Chance, int] = {}
     for bins, tracks in zip(settings.bins, grids, strict=True):
@@ -57,7 +57,7 @@ def tar(options: Evolution, search: trdsl.Search) -> Iterator[trdsl.Rule]:
             work = functools.partial(every_rule_set, budget=Budget())
             sets = _from_clusters(work, spaces, dense, settings, search)
             Budget().rule_sets.spend(sum(len(each.widest) for each in sets))
-            texts += [(-each.excess, written(each, average_density)) for each in sets]
+            untested += [(each.excess, writer.rule(each, average_density)) for each in sets]
         else:
             chance = Chance(panel, dense)
             bins_of[chance] = bins
@@ -65,11 +65,13 @@ def tar(options: Evolution, search: trdsl.Search) -> Iterator[trdsl.Rule]:
             pick = functools.partial(candidates, chance=chance, spaces=tried)
             found += _from_clusters(pick, spaces, dense, settings, search)
 
-    for _, text in sorted(texts):
-        yield from trdsl.parse(text)
+    for _, rule in sorted(
+        untested, key=lambda each: (-each[0], f"{each[1].body} -> {each[1].head}")
+    ):
+        yield rule
     for among, cluster, box, p in sound(found, len(panel), search):
         average_density = panel.objects / bins_of[among.chance]
-        yield from trdsl.parse(written(rule_set_of(cluster, box), average_density, p))
+        yield writer.rule(rule_set_of(cluster, box), average_density, p)
 
 
 def base_intervals(

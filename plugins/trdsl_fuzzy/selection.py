@@ -1,5 +1,6 @@
 """Of the paper's rules, those that survive the search and that say something new."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -121,7 +122,9 @@ def _by_shuffling(series: FuzzySeries, tables: Tables, seed: int) -> Floats:
     members = unit((series.classes == np.arange(tables.observed.shape[1])[:, None]).astype(float))
     places = np.tile(np.arange(len(series.classes)), (_SHUFFLES, 1))
     shuffles = np.random.default_rng(seed).permuted(places, axis=1)
-    best = np.sort(np.max([np.abs(each[shuffles] @ items.T).max(1) for each in members], axis=0))
+    pairs = itertools.product(members, blocks(len(items), _SHUFFLES))
+    peaks = (np.abs(member[shuffles] @ items[block].T).max(1) for member, block in pairs)
+    best = np.sort(functools.reduce(np.maximum, peaks))
     beaten = np.searchsorted(best, np.abs(items[tables.bodies[:, 0]] @ members.T) - 1e-9)
     return np.asarray((_SHUFFLES - beaten + 1) / (_SHUFFLES + 1))
 
