@@ -21,6 +21,7 @@ MOST_EPISODES = 200_000
 MOST_OCCURRENCES = 300_000_000
 
 _PART_OCCURRENCES = 100_000
+_PART_EPISODES = 200
 _PART_CELLS = 500_000
 _RUN = 64
 _NOTHING = np.empty(0, np.int32)
@@ -46,7 +47,7 @@ class Level:
     def parts(self, cells_each: int) -> list["Level"]:
         """Runs of episodes that are each a fair piece of work for a thread."""
         load = self.bounds[:-1] // _PART_OCCURRENCES
-        load += np.arange(len(load)) * cells_each // _PART_CELLS
+        load += np.arange(len(load)) // np.clip(_PART_CELLS // cells_each, 1, _PART_EPISODES)
         cuts = [*np.flatnonzero(np.diff(load, prepend=-1)).tolist(), len(load)]
         return list(itertools.starmap(self._part, itertools.pairwise(cuts)))
 

@@ -10,7 +10,7 @@ import trdsl
 from trdsl.arrays import Ids, Ints
 from trdsl.data.ordering import sort_together
 from trdsl.language import ast
-from trdsl.mining.rounding import Lengths
+from trdsl.mining.rounding import Lengths, common_step
 from trdsl_episode.options import Episodes
 
 MOST_LAGS = 2_000
@@ -53,17 +53,20 @@ class Scale:
 
 def grid_of(times: Ints) -> int:
     """The step of the coarsest even grid that holds the times, or 0 if they are all the same."""
-    # A few times mostly show that there is no grid.
-    if int(np.gcd.reduce(times[:1000] - times[:1])) == 1:
-        return 1
-    return int(np.gcd.reduce(times - times[:1]))
+    return common_step(times, int(times[0])) if len(times) else 0
 
 
 def _usual_gap(entity: Ids, time: Ints) -> int:
     """The median time from one event to the next of its entity, or 0 if there is none."""
-    sort_together(entity := entity.copy(), time := time.copy())
-    gaps = np.diff(time)[entity[1:] == entity[:-1]]
-    return int(np.median(gaps[gaps > 0])) if gaps.any() else 0
+    if entity.any():
+        sort_together(entity := entity.copy(), time := time.copy())
+        gaps = np.diff(time) * (entity[1:] == entity[:-1])
+    else:
+        gaps = np.diff(np.sort(time))
+    # Sorting is quicker than numpy's median.
+    gaps.sort()
+    gaps = gaps[np.searchsorted(gaps, 1) :]
+    return (int(gaps[len(gaps) // 2]) + int(gaps[(len(gaps) - 1) // 2])) // 2 if len(gaps) else 0
 
 
 def choose_scale(

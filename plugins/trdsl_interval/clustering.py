@@ -24,8 +24,10 @@ def scaled(cubes: Ints, random: np.random.Generator) -> Floats:
     Each time is spread over its grain, so that equal times are no cluster of their own. Long times
     vary more than short ones, which the logarithmic scale evens out.
     """
-    spread = cubes[:, 1:] + random.random((len(cubes), cubes.shape[1] - 1))
-    points = np.arcsinh(spread / (np.median(np.abs(spread), axis=0) / 4 + 1))
+    spread = random.random((len(cubes), cubes.shape[1] - 1))
+    spread += cubes[:, 1:]
+    sizes = np.sort(np.abs(spread), axis=0)
+    points = np.arcsinh(spread / ((sizes[len(cubes) // 2] + sizes[(len(cubes) - 1) // 2]) / 8 + 1))
     ordered, quarter = np.sort(points, axis=0), max(len(points) // 4, min(len(points) - 1, 5), 1)
     width = (ordered[quarter:] - ordered[:-quarter]).min(axis=0, initial=np.inf)
     result: Floats = (points - ordered[len(points) // 2]) / np.maximum(width, 1e-12)
@@ -82,7 +84,11 @@ def lloyd(points: Floats, draws: Floats, labels: MutableInts) -> None:
     count, clusters = len(labels), len(draws)
     axes = len(points) // count
     centres, sizes = np.zeros(clusters * axes), np.zeros(clusters)
-    nearest = np.zeros(count)
+    # With an array for each axis, many distances are taken in one instruction.
+    nearest, distances, columns = np.zeros(count), np.zeros(count), np.zeros(axes * count)
+    for i in range(count):
+        for axis in range(axes):
+            columns[axis * count + i] = points[i * axes + axis]
     for turn in range(ROUNDS):
         moved = False
         for cluster in range(clusters):
@@ -97,12 +103,15 @@ def lloyd(points: Floats, draws: Floats, labels: MutableInts) -> None:
                         total -= nearest[chosen]
                 for axis in range(axes):
                     centres[cluster * axes + axis] = points[chosen * axes + axis]
+            distances[:] = 0
+            for axis in range(axes):
+                column, centre = columns[axis * count :], centres[cluster * axes + axis]
+                for i in range(count):
+                    distances[i] += (column[i] - centre) ** 2
             for i in range(count):
-                distance = 0.0
-                for axis in range(axes):
-                    distance += (points[i * axes + axis] - centres[cluster * axes + axis]) ** 2
-                if cluster == 0 or distance < nearest[i]:
-                    nearest[i], labels[i] = distance, cluster
+                nearer = (cluster == 0) | (distances[i] < nearest[i])
+                nearest[i] = distances[i] if nearer else nearest[i]
+                labels[i] = cluster if nearer else labels[i]
         sums = np.zeros(clusters * axes)
         for cluster in range(clusters):
             sizes[cluster] = 0
@@ -131,7 +140,7 @@ def mixture(points: Floats, clusters: int, steps: int, labels: MutableInts) -> f
             for i in range(count):
                 share = shares[i * clusters + cluster]
                 weight += share
-                for axis in range(axes):
+                for axis in range(axes if share else 0):
                     means[axis] += share * points[i * axes + axis]
                     variances[axis] += share * points[i * axes + axis] ** 2
             height = np.log(weight / count)

@@ -7,7 +7,7 @@ steps of half the core's width, until they reach the background or a valley.
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Flags, Floats, Ints, MutableFlags, MutableInts
+from trdsl.arrays import Flags, Floats, Ints, MutableBytes, MutableInts
 
 PASSES = 8
 # An edge is at most so many steps from the core, and the background is at least so many.
@@ -21,67 +21,103 @@ MOST_CUBES = 10_000
 
 
 class Peaks:
-    """Some hyper-cubes, one a row. The first axis is the first interval's delay, always 0."""
+    """Some hyper-cubes, one a column. The first axis is the first interval's delay, always 0."""
 
     def __init__(self, cubes: Ints) -> None:
         self._cubes = cubes
-        self._sample = np.ascontiguousarray(cubes[:: len(cubes) // MOST_CUBES + 1])
-        self._ranges = [(int(axis.min()), int(axis.max())) for axis in cubes.T]
+        self._sample = cubes[:, :: cubes.shape[1] // MOST_CUBES + 1].ravel()
+        self._ranges = cubes.min(axis=1), cubes.max(axis=1)
 
     def covering(self, cluster: Ints) -> tuple[Ints, Ints, Flags]:
         """The bounds of the peak that a cluster sits on, and which cubes are within them.
 
         Clusters that are parts of one peak get the same bounds, whichever part they are.
         """
-        low, high = cluster.min(axis=0), cluster.max(axis=0)
-        for axis in range(1, len(low)):
-            values = np.sort(cluster[:, axis])
-            low[axis], high[axis] = peak(values, low[axis], high[axis], *self._ranges[axis])
-        flat, values, count = (
-            self._sample.ravel(),
-            np.empty(len(self._sample), np.int64),
-            len(cluster),
-        )
-        for _ in range(PASSES):
-            before = low.tolist(), high.tolist()
-            margin = ((high - low + 1) * min(SHORTFALL / count, 1) + 0.5).astype(np.int64)
-            for axis in range(1, len(low)):
-                found = np.sort(values[: _along(flat, low - margin, high + margin, axis, values)])
+        low, high = np.zeros((2, len(cluster)), np.int64)
+        misses = np.zeros(self._cubes.shape[1], np.int8)
+        arrays = cluster.ravel(), self._sample, self._cubes.ravel()
+        _cover(*arrays, *self._ranges, low, high, misses)
+        return low, high, misses == 0
+
+
+@trdsl.kernel
+def _cover(
+    cluster: Ints,
+    sample: Ints,
+    cubes: Ints,
+    least: Ints,
+    most: Ints,
+    low: MutableInts,
+    high: MutableInts,
+    outside: MutableBytes,
+) -> None:
+    """Each axis in turn is fitted to the cubes that are about within the bounds of the others."""
+    axes = len(low)
+    count, size = len(cluster) // axes, len(sample) // axes
+    values, spare = np.empty(max(count, size), np.int64), np.empty(max(count, size), np.int64)
+    margin, misses = np.zeros(axes, np.int64), np.zeros(size, np.int8)
+    # The first turn is for the cluster itself.
+    for turn in range(PASSES + 1):
+        moved = turn == 0
+        for axis in range(axes * (turn > 0)):
+            margin[axis] = int((high[axis] - low[axis] + 1) * min(SHORTFALL / count, 1) + 0.5)
+            _miss(sample, axis, low[axis] - margin[axis], high[axis] + margin[axis], 1, misses)
+        for axis in range(1, axes):
+            was, found = (low[axis], high[axis]), 0
+            if turn:
+                _miss(sample, axis, was[0] - margin[axis], was[1] + margin[axis], -1, misses)
+                for cube in range(size):
+                    values[found] = sample[axis * size + cube]
+                    found += misses[cube] == 0
                 # Looking past the edges lets bounds that cut through a peak recover.
-                beyond = max(margin[axis], (high[axis] - low[axis] + 1) // 3)
-                around = low[axis] - beyond, high[axis] + beyond
-                low[axis], high[axis] = peak(found, *around, *self._ranges[axis])
-            if before == (low.tolist(), high.tolist()):
-                break
-            count = max(_along(flat, low, high, 0, values), 1)
-        inside = np.empty(len(self._cubes), bool)
-        _within(self._cubes.ravel(), low, high, inside)
-        return low, high, inside
+                beyond = max(margin[axis], (was[1] - was[0] + 1) // 3)
+                around = was[0] - beyond, was[1] + beyond
+            else:
+                for cube in range(count):
+                    values[cube] = cluster[axis * count + cube]
+                found, around = count, (least[axis], most[axis])
+            ordered = _sorted(values[:found], spare[:found], least[axis], most[axis])
+            low[axis], high[axis] = _peak(ordered, around[0], around[1], least[axis], most[axis])
+            moved |= was != (low[axis], high[axis])
+            if turn:
+                _miss(sample, axis, low[axis] - margin[axis], high[axis] + margin[axis], 1, misses)
+        if not moved:
+            break
+        if turn:
+            misses[:], count = 0, 0
+            for axis in range(axes):
+                _miss(sample, axis, low[axis], high[axis], 1, misses)
+            for cube in range(size):
+                count += misses[cube] == 0
+            misses[:], count = 0, max(count, 1)
+    for axis in range(axes):
+        _miss(cubes, axis, low[axis], high[axis], 1, outside)
 
 
 @trdsl.helper
-def _fits(cubes: Ints, row: int, low: Ints, high: Ints, skipped: int) -> bool:
-    for axis in range(len(low) - 1, 0, -1):
-        if axis != skipped and not low[axis] <= cubes[row * len(low) + axis] <= high[axis]:
-            return False
-    return True
+def _miss(cubes: Ints, axis: int, low: int, high: int, sign: int, misses: MutableBytes) -> None:
+    """Counts a miss, or takes it back, for each cube that is out of bounds on one axis."""
+    values = cubes[axis * len(misses) :]
+    for cube in range(len(misses)):
+        misses[cube] += sign * ((values[cube] < low) | (values[cube] > high))
 
 
-@trdsl.kernel
-def _within(cubes: Ints, low: Ints, high: Ints, inside: MutableFlags) -> None:
-    for row in range(len(inside)):
-        inside[row] = _fits(cubes, row, low, high, 0)
-
-
-@trdsl.kernel
-def _along(cubes: Ints, low: Ints, high: Ints, axis: int, values: MutableInts) -> int:
-    """Gathers one axis of the cubes that are within bounds on all the others."""
-    count = 0
-    for row in range(len(values)):
-        if _fits(cubes, row, low, high, axis):
-            values[count] = cubes[row * len(low) + axis]
-            count += 1
-    return count
+@trdsl.helper
+def _sorted(values: MutableInts, spare: MutableInts, least: int, most: int) -> Ints:
+    """A radix sort, a byte at a time. numba's own sort is slow to compile and to run."""
+    shift = 0
+    while shift < 64 and (most - least) >> shift:
+        places = np.zeros(257, np.int64)
+        for value in values:
+            places[((value - least) >> shift & 255) + 1] += 1
+        for digit in range(256):
+            places[digit + 1] += places[digit]
+        for value in values:
+            digit = (value - least) >> shift & 255
+            spare[places[digit]] = value
+            places[digit] += 1
+        values, spare, shift = spare, values, shift + 8
+    return values
 
 
 @trdsl.helper
@@ -136,8 +172,8 @@ def _edge(
     return int(edge)
 
 
-@trdsl.kernel
-def peak(values: Ints, low: int, high: int, least: int, most: int) -> tuple[int, int]:
+@trdsl.helper
+def _peak(values: Ints, low: int, high: int, least: int, most: int) -> tuple[int, int]:
     """The edges of the peak from `low` to `high`, on an axis that runs from `least` to `most`."""
     first, stop = 0, len(values)
     while first < stop and values[first] < low:

@@ -5,12 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 import attrs
 import numpy as np
 
-from trdsl.arrays import Flags, Ints
+import trdsl
+from trdsl.arrays import Flags, Floats, Ints, MutableFlags
 from trdsl.mining.search import BY_CHANCE, Search
 from trdsl_interval.clustering import Clustering, scaled
+from trdsl_interval.density import RECTANGLES, Density
 from trdsl_interval.extents import Peaks
 from trdsl_interval.patterns import Instances, Pattern
-from trdsl_interval.projection import RECTANGLES, Density, Grid
+from trdsl_interval.projection import Grid
 
 # The most hyper-cubes that are clustered. All of them count towards support.
 MOST_CLUSTERED = 500
@@ -32,6 +34,9 @@ class Growth:
     max_size: int
     # How many more patterns may be found.
     budget: int
+    # Whether a name must also be denser than all the names are at its delay.
+    by_name: bool
+    tried: int = 0
     _found: dict[tuple[int, ...], list[Pattern]] = attrs.field(factory=dict)
 
     def extensions(self, prefix: Instances, names: Collection[int] | None = None) -> list[Pattern]:
@@ -40,8 +45,7 @@ class Growth:
             return []
         found = []
         for name, cells in self._dense_cells(prefix, names):
-            instances = self.grid.extended(prefix, name, cells)
-            for pattern in self._representatives(instances, self.grid.in_cells(instances, cells)):
+            for pattern in self._representatives(*self.grid.extended(prefix, name, cells)):
                 if _in_order(pattern) and self._is_new(pattern):
                     found.append(pattern)
         self.budget -= len(found)
@@ -59,8 +63,6 @@ class Growth:
 
     @property
     def _spent(self) -> bool:
-        if self.budget <= 0:
-            self.search.cut_short("there are too many patterns; raise --min-support")
         return self.budget <= 0 or self.search.stopped
 
     def _dense_cells(
@@ -72,6 +74,8 @@ class Growth:
             drawn = self._random(prefix).random(len(prefix.intervals)) * weight < 1
             sample = Instances(prefix.signature, prefix.intervals[drawn])
         seen, expected = (weight * counts for counts in self.grid.tally(sample))
+        if self.by_name:
+            expected = np.maximum(expected, self.grid.shares * seen.sum(axis=(0, 1)))
         frequent = np.flatnonzero(seen.sum(axis=(1, 2)) >= self.density.count).tolist()
         tried = [name for name in frequent if names is None or name in names]
         start, intervals = self.grid.sequences.start, prefix.intervals
@@ -84,41 +88,39 @@ class Growth:
             even = ~dense.any(axis=(1, 2))
             dense[even] = seen[tried][even] > 0
         found = [(name, cells) for name, cells in zip(tried, dense, strict=True) if cells.any()]
-        self.search.tried(len(tried) * RECTANGLES)
+        self.tried += len(tried) * RECTANGLES
         if len(prefix.signature) == 1:
             self.search.removed(BY_CHANCE, len(tried) - len(found))
         return found
 
     def _representatives(self, instances: Instances, dense: Flags) -> Iterator[Pattern]:
         """Clusters the hyper-cubes that are no plain decoys. Each frequent peak is a pattern."""
-        sequences, firsts = self.grid.sequences, instances.intervals[:, 0]
-        if 2 * sequences.support(firsts[dense]) < self.least_support:
+        sequences, firsts = self.grid.sequences, instances.intervals[:, 0].copy()
+        if 2 * sequences.support(firsts.compress(dense)) < self.least_support:
             self.search.removed("--min-support")
             return
         cubes = instances.cubes(sequences)
         random = self._random(instances)
         rows = random.permutation(np.flatnonzero(dense))[:MOST_CLUSTERED]
-        labels = self.clustering(scaled(cubes[rows], random), random)
+        labels = self.clustering(scaled(cubes[:, rows].T, random), random)
         peaks, sizes = Peaks(cubes), np.bincount(labels)
-        taken, too_rare = np.zeros((2, len(cubes)), bool)
+        taken, too_rare = np.zeros((2, len(dense)), bool)
         for label in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
             members = rows[labels == label]
             # A tenth of the least support is too little even for a part of a peak.
             slight = 10 * len(members) * np.count_nonzero(dense) < self.least_support * len(rows)
-            if slight or _mostly((taken | too_rare)[members]):
+            if slight or 2 * np.count_nonzero(taken[members] | too_rare[members]) > len(members):
                 continue
-            low, high, inside = peaks.covering(cubes[members])
+            low, high, inside = peaks.covering(cubes[:, members])
             # Dense cells hold only a peak's top, yet more than a quarter of a true peak.
-            if _mostly(taken[inside]) or 4 * np.count_nonzero(dense[inside]) <= inside.sum():
+            if _mostly(taken, inside) or not _mostly(dense, inside, 4):
                 continue
-            if sequences.support(firsts[inside]) < self.least_support:
+            if sequences.support(firsts.compress(inside)) < self.least_support:
                 too_rare |= inside
                 self.search.removed("--min-support")
                 continue
             taken |= inside
-            typical = _median(cubes[inside])
-            intervals = _nearest(instances.intervals[inside], cubes[inside] - typical)
-            yield Pattern(instances.signature, intervals, low, high, typical)
+            yield _pattern(instances, cubes, low, high, inside)
 
     def _random(self, instances: Instances) -> np.random.Generator:
         return np.random.default_rng([self.search.options.seed, *instances.signature])
@@ -132,21 +134,28 @@ class Growth:
         return True
 
 
-def _mostly(flags: Flags) -> bool:
-    return bool(2 * np.count_nonzero(flags) > len(flags))
+def _mostly(flags: Flags, among: Flags, one_in: int = 2) -> bool:
+    return bool(one_in * np.count_nonzero(flags & among) > np.count_nonzero(among))
 
 
-def _median(cubes: Ints) -> Ints:
-    middle: Ints = np.partition(cubes, len(cubes) // 2, axis=0)[len(cubes) // 2]
-    return middle
+def _pattern(instances: Instances, cubes: Ints, low: Ints, high: Ints, inside: Flags) -> Pattern:
+    """Of the instances that share a first interval, that nearest to the median timings stays."""
+    cubes, intervals = cubes.compress(inside, axis=1), instances.intervals.compress(inside, axis=0)
+    typical = np.partition(cubes, len(intervals) // 2)[:, len(intervals) // 2].copy()
+    errors = (cubes - typical[:, None]) / (np.ptp(cubes, axis=1, keepdims=True) + 1)
+    nearest = np.zeros(len(intervals), bool)
+    _least_of_runs(intervals[:, 0].copy(), np.square(errors).sum(axis=0), nearest)
+    return Pattern(instances.signature, intervals.compress(nearest, axis=0), low, high, typical)
 
 
-def _nearest(intervals: Ints, errors: Ints) -> Ints:
-    """Of the instances that share a first interval, the one nearest to the typical timings."""
-    distance = np.square(errors / (np.ptp(errors, axis=0) + 1)).sum(axis=1)
-    order = np.lexsort((distance, intervals[:, 0]))
-    nearest: Ints = intervals[order[np.diff(intervals[order, 0], prepend=-1) != 0]]
-    return nearest
+@trdsl.kernel
+def _least_of_runs(keys: Ints, values: Floats, least: MutableFlags) -> None:
+    best = 0
+    for at in range(len(keys)):
+        if at == 0 or keys[at] != keys[best]:
+            least[at], best = True, at
+        elif values[at] < values[best]:
+            least[best], least[at], best = False, True, at
 
 
 def _in_order(pattern: Pattern) -> bool:

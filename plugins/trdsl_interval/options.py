@@ -1,6 +1,5 @@
 """The options of `trdsl mine interval`."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 import attrs
@@ -55,7 +54,7 @@ class Interval:
         if sum((self.origin, self.gap is not None, self.window is not None)) > 1:
             raise ValueError("give only one of --origin, --gap and --window")
 
-    def mine(self, data: "trdsl.Dataset", search: "trdsl.Search") -> Iterator["trdsl.Rule"]:
+    def mine(self, data: "trdsl.Dataset", search: "trdsl.Search") -> list["trdsl.Rule"]:
         from trdsl_interval.mining import mine
 
         return mine(self, search)

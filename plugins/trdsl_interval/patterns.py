@@ -1,7 +1,5 @@
 """A temporal pattern: a symbolic signature, and a hyper-cube of timings."""
 
-from functools import cached_property
-
 import attrs
 import numpy as np
 
@@ -9,7 +7,7 @@ from trdsl.arrays import Ints
 from trdsl_interval.sequences import Sequences
 
 
-@attrs.frozen(eq=False, slots=False)
+@attrs.frozen(eq=False)
 class Instances:
     """`intervals` has a row for each instance of a signature, in order of its first interval."""
 
@@ -17,16 +15,17 @@ class Instances:
     intervals: Ints
 
     def cubes(self, sequences: Sequences) -> Ints:
-        """A row for each instance: each interval's start from the first's, and its duration."""
-        cubes = np.empty((len(self.intervals), 2 * len(self.signature)), np.int64)
-        starts = sequences.start[self.intervals]
-        cubes[:, ::2], cubes[:, 1::2] = starts - starts[:, :1], sequences.duration[self.intervals]
+        """A column for each instance: each interval's start from the first's, and its duration."""
+        cubes = np.empty((2 * len(self.signature), len(self.intervals)), np.int64)
+        members = np.ascontiguousarray(self.intervals.T)
+        starts = sequences.start.take(members)
+        cubes[::2], cubes[1::2] = starts - starts[0], sequences.duration.take(members)
         return cubes
 
 
-@attrs.frozen(eq=False, slots=False)
+@attrs.frozen(eq=False)
 class Pattern(Instances):
-    """One instance for each first interval. The bounds are laid out like a row of `cubes`."""
+    """One instance for each first interval. The bounds are laid out like a column of `cubes`."""
 
     low: Ints
     high: Ints
@@ -35,7 +34,7 @@ class Pattern(Instances):
     def __len__(self) -> int:
         return len(self.signature)
 
-    @cached_property
+    @property
     def order(self) -> list[int]:
         """Its members by typical start and end, after the one that it is timed from."""
         timing = [*zip(self.typical[::2], self.typical[1::2], self.signature, strict=True)]

@@ -1,39 +1,42 @@
-"""What follows a prefix, and where it is denser than chance.
+"""What follows a prefix, and what would by chance.
 
 The intervals after each instance are tallied on a grid of name, duration and delay. By chance, an
 interval could have started anywhere in its sequence that leaves room for it, within two horizons.
 """
 
-import attrs
 import numpy as np
 
 import trdsl
 from trdsl.arrays import Flags, Floats, Ints, MutableFlags, MutableFloats, MutableInts
+from trdsl.parallel import in_threads
+from trdsl_interval.density import DELAYS, DURATIONS
 from trdsl_interval.patterns import Instances
 from trdsl_interval.sequences import Sequences
 
-DELAYS, DURATIONS = 64, 8
-# The widths of the rectangles that are tried, in bins of delay.
-_WIDTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
-RECTANGLES = sum(DELAYS - width + 1 for width in _WIDTHS) * DURATIONS * (DURATIONS + 1) // 2
-# A dense rectangle holds this many times what chance gives.
-LEAST_LIFT = 2.0
 _MOST_PAIRS = 10_000_000_000
+# The most intervals in all the instances of one signature, unless the data itself is larger.
+_MOST_MEMBERS = 50_000_000
 
 
 class Grid:
     """Delay bins widen with the delay. Duration bins are each name's own quantiles."""
 
-    def __init__(self, sequences: Sequences) -> None:
+    def __init__(self, sequences: Sequences, jobs: int | None = None) -> None:
         self.sequences = sequences
         edges = np.linspace(0, 1, DELAYS + 1) ** 2 * (sequences.horizon + 1)
         self.edges: Ints = np.ceil(edges).astype(np.int64)
         self.edges[-1] = sequences.horizon + 1
         self.row = sequences.name * DURATIONS
-        for intervals in filter(len, sequences.of_name):
-            durations = sequences.duration[intervals]
+
+        def bin_durations(intervals: Ints) -> None:
+            durations = sequences.duration.take(intervals)
             cuts = np.sort(durations)[np.arange(1, DURATIONS) * len(durations) // DURATIONS]
-            self.row[intervals] += np.searchsorted(cuts, durations)
+            self.row[intervals] += (durations > cuts[:, None]).sum(axis=0, dtype=np.int8)
+
+        in_threads(bin_durations, [*filter(len, sequences.of_name)], jobs)
+        counts = np.bincount(self.row, minlength=(len(sequences.names) + 1) * DURATIONS)
+        # Each name's and duration's share of the intervals, in the shape of a tally.
+        self.shares = (counts / len(self.row)).reshape(-1, DURATIONS, 1)[:-1]
         firsts = sequences.offsets[:-1]
         first = sequences.start[firsts]
         last = np.maximum.reduceat(sequences.start + sequences.duration, firsts)
@@ -45,9 +48,8 @@ class Grid:
             sequences.start, sequences.sequence, 2 * sequences.horizon, self._near, self._far
         )
         if (pairs := int((self._far - self._near).sum())) > _MOST_PAIRS:
-            raise trdsl.TrdslError(
-                f"{pairs:,} pairs of intervals lie near each other, and the limit is "
-                f"{_MOST_PAIRS:,}; give a shorter --horizon, or cut the sequences with --gap"
+            raise _too_crowded(
+                f"{pairs:,} pairs of intervals lie near each other; the limit is {_MOST_PAIRS:,}"
             )
 
     def tally(self, prefix: Instances) -> tuple[Floats, Floats]:
@@ -64,33 +66,32 @@ class Grid:
         expected.reshape(shape)[..., :-1] += beyond * np.diff(self.edges)[:-1]
         return seen.reshape(shape)[:-1], expected.reshape(shape)[:-1]
 
-    def extended(self, prefix: Instances, name: int, cells: Flags) -> Instances:
-        """Each instance with each interval of that name within the horizon.
+    def extended(self, prefix: Instances, name: int, cells: Flags) -> tuple[Instances, Flags]:
+        """Each instance with each interval of that name within the horizon, and which of those
+        intervals lie in the cells.
 
         Jitter may put an interval before one that it starts with. So if the dense cells begin at no
         delay, intervals may be early by twice what those cells reach, or by the first's duration.
         """
-        s, first = self.sequences, prefix.intervals[:, 0]
-        named = s.of_name[name]
-        low, high = (np.searchsorted(named, bound[first]) for bound in (self._near, self._far))
-        rows = np.repeat(np.arange(len(first)), high - low)
-        added = named[np.arange(len(rows)) + (high - (high - low).cumsum())[rows]]
+        s, size = self.sequences, len(prefix.signature)
         sparse = ~cells.any(axis=0) & (np.diff(self.edges) > 0)
         reach = max(int(self.edges[np.append(sparse, True).argmax()]) - 1, 0)
-        early = min(2 * reach, int(s.duration[first].mean()) or s.horizon, s.horizon)
-        delay = s.start[added] - s.start[first[rows]]
-        fits = (delay >= -early) & (delay <= s.horizon)
-        if (same := self._latest(prefix)[name]) >= 0:
-            fits &= s.start[added] > s.start[prefix.intervals[rows, same]]
-        intervals = np.column_stack([prefix.intervals[rows[fits]], added[fits]])
-        return Instances((*prefix.signature, name), intervals)
+        usual = int(s.duration[prefix.intervals[:, 0]].mean()) if reach else 0
+        early = min(2 * reach, usual or s.horizon, s.horizon)
 
-    def in_cells(self, instances: Instances, cells: Flags) -> Flags:
-        """Whether each instance's last interval lies in one of those cells of its name."""
-        first, last = instances.intervals[:, 0], instances.intervals[:, -1]
-        delay = self.sequences.start[last] - self.sequences.start[first]
-        inside: Flags = cells[self.row[last] % DURATIONS, self.column(np.abs(delay))]
-        return inside
+        def extend(count: int) -> tuple[Ints, Flags, int]:
+            intervals, dense = np.empty((count, size + 1), np.int64), np.empty(count, bool)
+            count = _extend(
+                *(prefix.intervals.ravel(), size, int(self._latest(prefix)[name]), s.of_name[name]),
+                *(s.start, self._near, self._far, self.row, self.edges, early, cells.ravel()),
+                *(intervals.ravel(), dense),
+            )
+            return intervals, dense, count
+
+        if (count := extend(0)[2]) * (size + 1) > max(_MOST_MEMBERS, 100 * len(s.start)):
+            raise _too_crowded(f"a pattern would have {count:,} instances, too many to hold")
+        intervals, dense, _ = extend(count)
+        return Instances((*prefix.signature, name), intervals), dense
 
     def column(self, delay: Ints | int) -> Ints:
         return np.asarray(np.searchsorted(self.edges, delay, "right") - 1)
@@ -103,19 +104,8 @@ class Grid:
         return latest
 
 
-@attrs.frozen
-class Density:
-    """What a rectangle of cells must hold, and its least log-likelihood ratio against chance."""
-
-    count: float
-    evidence: float
-
-    def cells(self, seen: Floats, expected: Floats, first_column: int) -> Flags:
-        """The cells of each name that lie in a dense rectangle."""
-        dense = np.zeros(seen.shape, bool)
-        flat = seen.ravel(), expected.ravel()
-        _dense(*flat, first_column, self.count, self.evidence, dense.reshape(-1))
-        return dense
+def _too_crowded(why: str) -> trdsl.TrdslError:
+    return trdsl.TrdslError(f"{why}; give a shorter --horizon, or cut the sequences with --gap")
 
 
 @trdsl.kernel
@@ -142,6 +132,47 @@ def _column(delay: int, scale: float, edges: Ints) -> int:
     while edges[column + 1] <= delay:
         column += 1
     return column
+
+
+@trdsl.kernel
+def _extend(
+    instances: Ints,
+    size: int,
+    namesake: int,
+    named: Ints,
+    start: Ints,
+    near: Ints,
+    far: Ints,
+    row: Ints,
+    edges: Ints,
+    early: int,
+    cells: Flags,
+    longer: MutableInts,
+    dense: MutableFlags,
+) -> int:
+    """Gives the number of longer instances, and writes them if there is room."""
+    horizon, low, count = edges[DELAYS] - 1, 0, 0
+    scale = DELAYS * DELAYS / (horizon + 1)
+    for base in range(0, len(instances), size):
+        first = instances[base]
+        soonest = start[first] - early
+        if namesake >= 0:
+            soonest = max(soonest, start[instances[base + namesake]] + 1)
+        while low < len(named) and named[low] < near[first]:
+            low += 1
+        for at in range(low, len(named)):
+            other = named[at]
+            if other >= far[first] or start[other] > start[first] + horizon:
+                break
+            if start[other] >= soonest:
+                if len(dense):
+                    for member in range(size):
+                        longer[count * (size + 1) + member] = instances[base + member]
+                    longer[count * (size + 1) + size] = other
+                    column = _column(abs(start[other] - start[first]), scale, edges)
+                    dense[count] = cells[row[other] % DURATIONS * DELAYS + column]
+                count += 1
+    return count
 
 
 @trdsl.kernel
@@ -189,46 +220,3 @@ def _tally(
                 column = _column(top, scale, edges)
                 expected[cells + column] += chance * (top - edges[column] + 1)
                 reaching[cells + column] += chance
-
-
-@trdsl.kernel
-def _dense(
-    seen: Floats,
-    expected: Floats,
-    first_column: int,
-    least_count: float,
-    least_evidence: float,
-    dense: MutableFlags,
-) -> None:
-    """Takes each name's best rectangle, and then the best of what is left, while any is dense."""
-    counts, chances = np.zeros(DELAYS + 1), np.zeros(DELAYS + 1)
-    for base in range(0, len(seen), DURATIONS * DELAYS):
-        while True:
-            best, found = least_evidence, (0, 0, 0, 0)
-            for top in range(DURATIONS):
-                for column in range(DELAYS + 1):
-                    counts[column] = chances[column] = 0
-                for bottom in range(top, DURATIONS):
-                    count = chance = 0.0
-                    for column in range(first_column, DELAYS):
-                        cell = base + bottom * DELAYS + column
-                        if not dense[cell]:
-                            count += seen[cell]
-                            chance += expected[cell]
-                        counts[column + 1] += count
-                        chances[column + 1] += chance
-                    if counts[DELAYS] < least_count:
-                        continue
-                    for width in _WIDTHS:
-                        for left in range(first_column, DELAYS - width + 1):
-                            count = counts[left + width] - counts[left]
-                            chance = max(chances[left + width] - chances[left], 1e-9)
-                            if count >= max(least_count, LEAST_LIFT * chance):
-                                evidence = count * np.log(count / chance) - count + chance
-                                if evidence > best:
-                                    best, found = evidence, (top, bottom + 1, left, left + width)
-            if found[1] == 0:
-                break
-            for line in range(found[0], found[1]):
-                for column in range(found[2], found[3]):
-                    dense[base + line * DELAYS + column] = True

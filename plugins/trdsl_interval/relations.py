@@ -27,9 +27,9 @@ def related_pairs(name: int, sequences: Sequences, least_support: int) -> list[P
         signature = name, kind // RELATIONS
         cubes = Instances(signature, pairs).cubes(s)
         # One real pair stands for all, since the medians of each axis may be in another relation.
-        errors = np.abs(cubes - np.median(cubes, axis=0)).sum(axis=1)
+        errors = np.abs(cubes - np.median(cubes, axis=1, keepdims=True)).sum(axis=0)
         patterns.append(
-            Pattern(signature, pairs, cubes.min(0), cubes.max(0), cubes[errors.argmin()])
+            Pattern(signature, pairs, cubes.min(1), cubes.max(1), cubes[:, errors.argmin()].copy())
         )
     return patterns
 

@@ -1,7 +1,7 @@
 """The database of sequences: every interval of the data, in order of time."""
 
 import math
-from functools import cached_property
+import operator
 from typing import TYPE_CHECKING
 
 import attrs
@@ -10,9 +10,11 @@ import numpy as np
 import trdsl
 from trdsl import Search, notices
 from trdsl.arrays import Flags, Ids, Ints
+from trdsl.data.ordering import sort_together
 from trdsl.data.records import ONGOING
 from trdsl.language import ast
-from trdsl.mining.rounding import round_steps, roundest_time
+from trdsl.mining.rounding import Lengths, common_step
+from trdsl.parallel import in_threads
 
 if TYPE_CHECKING:
     from trdsl_interval.options import Interval
@@ -25,34 +27,27 @@ _FEW_SEQUENCES = 10
 _DAY_SECONDS = 86_400
 
 
-@attrs.frozen(eq=False, slots=False)
+@attrs.frozen(eq=False)
 class Sequences:
     """Parallel arrays, in order of sequence and start. Times are grains from the data's start."""
 
     # With `--origin`, the name numbered `len(names)` is a point at each sequence's start.
     names: list[str]
+    name: Ints
+    # Each interval's place among the records of its name.
+    place: Ints
+    of_name: list[Ints]
     grain: int
     horizon: int
-    name: Ints
     start: Ints
     duration: Ints
     sequence: Ints
-    # Each interval's place among the records of its name.
-    place: Ints
+    # Sequence `s` has the intervals from `offsets[s]` up to `offsets[s + 1]`.
+    offsets: Ints
 
     @property
     def count(self) -> int:
-        return int(self.sequence[-1]) + 1
-
-    @cached_property
-    def offsets(self) -> Ints:
-        """Sequence `s` has the intervals from `offsets[s]` up to `offsets[s + 1]`."""
-        return np.append(0, np.bincount(self.sequence).cumsum())
-
-    @cached_property
-    def of_name(self) -> list[Ints]:
-        order = np.argsort(self.name.astype(np.min_scalar_type(len(self.names))), kind="stable")
-        return np.split(order, np.bincount(self.name, minlength=len(self.names)).cumsum()[:-1])
+        return len(self.offsets) - 1
 
     def support(self, intervals: Ints) -> int:
         """How many sequences hold some of those intervals, which are in order."""
@@ -67,41 +62,36 @@ def read_sequences(miner: "Interval", search: Search) -> Sequences:
     data = search.timeline.data
     names = sorted([*data.events, *(name for name in data.series if data[name].end is not None)])
     parts = [data[name] for name in names] + ([search.records(ORIGIN)] if miner.origin else [])
-    if not any(map(len, parts)):
+    if not any((part.ends != ONGOING).any() for part in parts):
         raise trdsl.TrdslError(
             "the data has no intervals; for series, try 'trdsl mine abstraction'"
         )
-    name = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    place = np.concatenate([np.arange(len(part)) for part in parts])
+    sizes, earliest = [len(part) for part in parts], search.timeline.earliest
     entity = np.concatenate([part.entity for part in parts])
-    start = np.concatenate([part.start for part in parts]) - search.timeline.earliest
-    end = np.concatenate([part.ends for part in parts])
-    order = _in_order(entity, start)
+    start = np.concatenate([part.start for part in parts]) - earliest
+    order = np.arange(len(start))
+    sort_together(entity, start, [order])
+    end = np.concatenate([part.ends for part in parts]).take(order)
     if ongoing := np.count_nonzero(end == ONGOING):
         notices.warning(f"intervals that have not ended are in no pattern: {ongoing:,}")
-        order = order[end[order] != ONGOING]
-    name, place, entity, start = name[order], place[order], entity[order], start[order]
-    duration = end[order] - search.timeline.earliest - start
+        entity, start, order, end = (each[end != ONGOING] for each in (entity, start, order, end))
+    end -= earliest
 
-    sequence = _begins(miner, search, entity, start, start + duration).cumsum() - 1
-    horizon = _horizon(search, sequence, start)
-    grain = math.gcd(int(np.gcd.reduce(start)), int(np.gcd.reduce(duration))) or 1
-    start, duration = start // grain, duration // grain
-    return Sequences(names, grain, horizon // grain, name, start, duration, sequence, place)
+    def named() -> tuple[Ints, Ints, list[Ints]]:
+        name = np.repeat(np.arange(len(parts), dtype=np.min_scalar_type(len(parts))), sizes)[order]
+        bounds = np.bincount(name, minlength=len(names)).cumsum()[:-1]
+        of_name = np.split(np.argsort(name, kind="stable"), bounds)
+        return name.astype(np.int64), order - np.cumsum([0, *sizes]).take(name), of_name
 
+    def timed() -> tuple[int, int, Ints, Ints, Ints, Ints]:
+        begins = _begins(miner, search, entity, start, end)
+        sequence, offsets = begins.cumsum() - 1, np.append(np.flatnonzero(begins), len(start))
+        horizon, duration = _horizon(search, sequence, offsets, start), end - start
+        grain = math.gcd(common_step(start), common_step(duration)) or 1
+        return grain, horizon // grain, start // grain, duration // grain, sequence, offsets
 
-def round_lengths(search: Search) -> tuple[int, ...]:
-    """The round lengths of time, in ticks."""
-    seconds = search.timeline.tick_seconds
-    return round_steps(seconds or search.timeline.data.clock.tick, bool(seconds))
-
-
-def _in_order(entity: Ids, start: Ints) -> Ints:
-    width = int(start.max()) + 1
-    if (int(entity.max()) + 1) * width >= 2**63:
-        return np.lexsort((start, entity))
-    # Each name's records are a sorted run, which a stable sort on one key merges quickly.
-    return np.argsort(entity.astype(np.int64) * width + start, kind="stable")
+    by_name, by_time = in_threads(operator.call, [named, timed], search.options.jobs)
+    return Sequences(names, *by_name, *by_time)
 
 
 def _begins(miner: "Interval", search: Search, entity: Ids, start: Ints, end: Ints) -> Flags:
@@ -115,8 +105,9 @@ def _begins(miner: "Interval", search: Search, entity: Ids, start: Ints, end: In
     recording = entities < _FEW_SEQUENCES and len(start) > _FOLLOWERS * entities
     if window is None and (gap is not None or (recording and not miner.origin)):
         # Where the first k intervals end before the next starts, theirs are the k least ends.
-        idle = np.where(begins, 0, start - np.roll(end[_in_order(entity, end)], 1))
-        span = int(_spans(begins.cumsum(), start).sum())
+        sort_together(entity.copy(), ends := end.copy())
+        idle = np.where(begins, 0, start - np.roll(ends, 1))
+        span = int(_spans(np.append(np.flatnonzero(begins), len(start)), start).sum())
         if gap is not None or (gap := _clear_gap(idle, span, search)) is not None:
             return begins | (idle > gap)
         window = _usual_window(span, len(start), search)
@@ -134,14 +125,14 @@ def _clear_gap(idle: Ints, span: int, search: Search) -> int | None:
     if not len(jumps := np.flatnonzero(fit & (pauses[1:] > 2 * pauses[:-1]))):
         return None
     shorter, longer = pauses[jumps[-1] : jumps[-1] + 2].tolist()
-    gap = roundest_time(shorter, longer - 1, (shorter + longer) // 2, round_lengths(search))
+    gap = Lengths(search.timeline).between(shorter, longer - 1, (shorter + longer) // 2)
     search.chose(gap=search.timeline.amount(gap))
     return gap
 
 
 def _usual_window(span: int, intervals: int, search: Search) -> int:
     typical = max(span * _FOLLOWERS // max(intervals, _FEW_SEQUENCES * _FOLLOWERS), 1)
-    window = roundest_time(typical, 2 * typical, typical, round_lengths(search))
+    window = Lengths(search.timeline).between(typical, 2 * typical)
     seconds = search.timeline.tick_seconds
     if seconds and span * seconds >= _FEW_SEQUENCES * _DAY_SECONDS:
         window = max(window, int(_DAY_SECONDS / seconds))
@@ -149,23 +140,20 @@ def _usual_window(span: int, intervals: int, search: Search) -> int:
     return window
 
 
-def _horizon(search: Search, sequence: Ints, start: Ints) -> int:
-    longest = int(_spans(sequence, start).max())
+def _horizon(search: Search, sequence: Ints, offsets: Ints, start: Ints) -> int:
+    longest, lengths = int(_spans(offsets, start).max()), Lengths(search.timeline)
     if search.options.horizon is not None:
         return min(search.ticks("horizon", search.options.horizon), longest)
-    ahead = (start[_FOLLOWERS:] - start[:-_FOLLOWERS])[
-        sequence[_FOLLOWERS:] == sequence[:-_FOLLOWERS]
-    ]
-    horizon = roundest_time(longest, longest + longest // 8, longest, round_lengths(search))
-    if 2 * len(ahead) > len(start):
-        typical = max(int(np.median(ahead)), 1)
-        horizon = min(horizon, roundest_time(typical, 2 * typical, typical, round_lengths(search)))
+    horizon = lengths.between(longest, longest + longest // 8)
+    has_followers = sequence[_FOLLOWERS:] == sequence[:-_FOLLOWERS]
+    if 2 * np.count_nonzero(has_followers) > len(start):
+        typical = max(int(np.median((start[_FOLLOWERS:] - start[:-_FOLLOWERS])[has_followers])), 1)
+        horizon = min(horizon, lengths.between(typical, 2 * typical))
     search.chose(horizon=search.timeline.amount(horizon))
     return horizon
 
 
-def _spans(sequence: Ints, start: Ints) -> Ints:
+def _spans(offsets: Ints, start: Ints) -> Ints:
     """The time from each sequence's first start to its last."""
-    firsts = np.flatnonzero(np.diff(sequence, prepend=-1))
-    spans: Ints = np.maximum.reduceat(start, firsts) - start[firsts]
+    spans: Ints = start[offsets[1:] - 1] - start[offsets[:-1]]
     return spans

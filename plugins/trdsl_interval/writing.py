@@ -7,9 +7,9 @@ import trdsl
 from trdsl import Search
 from trdsl.arrays import Ints
 from trdsl.language import ast
-from trdsl.mining.rounding import roundest_time
+from trdsl.mining.rounding import Lengths, roundest_time
 from trdsl_interval.patterns import Pattern
-from trdsl_interval.sequences import Sequences, round_lengths
+from trdsl_interval.sequences import Sequences
 
 _VARIABLES = "tuvwxyzabcdefghijklmnopqrs"
 # A bound may move outwards by this part of its range, to become round.
@@ -19,7 +19,8 @@ _SLACK = 16
 class Writer:
     def __init__(self, sequences: Sequences, search: Search) -> None:
         self._sequences, self._search = sequences, search
-        self._round_lengths = round_lengths(search)
+        self._lengths, grain = Lengths(search.timeline), sequences.grain
+        self._round_grains = [step // grain for step in self._lengths.steps if step % grain == 0]
 
     def rule(self, pattern: Pattern) -> trdsl.Rule:
         axes = [axis for member in pattern.order for axis in (2 * member, 2 * member + 1)]
@@ -47,9 +48,9 @@ class Writer:
         [rule] = trdsl.parse(f"{self._search.unit or ''}\n{text} {{intervals={extents}}}")
         return rule
 
-    def finished(self, rule: trdsl.Rule, pattern: Pattern) -> trdsl.Rule:
+    def finished(self, pattern: Pattern) -> trdsl.Rule:
         """The rule with no implied condition, and with the share of the sequences that hold it."""
-        sequences = self._sequences
+        sequences, rule = self._sequences, self.rule(pattern)
         firsts = sequences.of_name[pattern.signature[0]]
         anchors = self._search.records(sequences.source(pattern.signature[0]))
         whole = ast.conjunction(*ast.conjuncts(rule.body)[1:], rule.head)
@@ -73,9 +74,7 @@ class Writer:
         return lows, highs
 
     def _round(self, low: int, high: int, near: int) -> int:
-        grain = self._sequences.grain
-        steps = (length // grain for length in self._round_lengths if length % grain == 0)
-        return roundest_time(low, high, near, steps)
+        return roundest_time(low, high, near, self._round_grains)
 
     def _extents(self, pattern: Pattern, axes: list[int]) -> str:
         slack = (pattern.high - pattern.low)[axes] // (4 * _SLACK)
@@ -88,13 +87,13 @@ class Writer:
         ]
         starts = np.maximum.accumulate(typical[::2]).tolist()
         pairs = [
-            f"[{self._amount(start)},{self._amount(start + duration)}]"
+            f"[{self._lengths.text(start)},{self._lengths.text(start + duration)}]"
             for start, duration in zip(starts, typical[1::2], strict=True)
         ]
         return f"[{','.join(pairs[self._is_origin(pattern.signature[0]) :])}]"
 
     def _duration(self, i: int, name: int, low: list[int], high: list[int]) -> list[str]:
-        least, most = self._amount(low[2 * i + 1]), self._amount(high[2 * i + 1])
+        least, most = self._lengths.text(low[2 * i + 1]), self._lengths.text(high[2 * i + 1])
         if self._search.records(self._sequences.source(name)).end is None:
             return []
         test = f"=={least}" if least == most else f" in [{least},{most}]"
@@ -126,9 +125,6 @@ class Writer:
 
     def _edge(self, ticks: int) -> str:
         return str(ast.Edge("t", self._search.timeline.amount(ticks)))
-
-    def _amount(self, ticks: int) -> str:
-        return str(self._search.timeline.amount(ticks)) if ticks else "0"
 
 
 def _relation(a: Ints, a_end: Ints, b: Ints, b_end: Ints) -> str | None:

@@ -8,10 +8,11 @@ from sklearn.cluster import AffinityPropagation, KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
-from trdsl_interval import clustering, projection
+from trdsl_interval import clustering, density
+from trdsl_interval.density import DELAYS, DURATIONS, Density
 from trdsl_interval.extents import Peaks
 from trdsl_interval.patterns import Instances
-from trdsl_interval.projection import DELAYS, DURATIONS, Density, Grid
+from trdsl_interval.projection import Grid
 from trdsl_interval.sequences import Sequences
 from trdsl_interval.shuffling import count_timed
 
@@ -24,7 +25,9 @@ def random_sequences(seed, count=60):
     start = start[np.lexsort((start, sequence))]
     name, duration = random.integers(0, 3, count), random.integers(0, 40, count)
     horizon = (20, 90, 300)[seed]
-    return Sequences([*"ABC"], 1, horizon, name, start, duration, sequence, np.arange(count))
+    named = name, np.arange(count), [np.flatnonzero(name == each) for each in range(3)]
+    offsets = np.searchsorted(sequence, range(4))
+    return Sequences([*"ABC"], *named, 1, horizon, start, duration, sequence, offsets)
 
 
 @each_seed
@@ -49,6 +52,22 @@ def test_the_tally_counts_each_start_that_an_interval_could_have_had(seed):
     np.testing.assert_allclose(found[1].ravel(), expected.ravel(), atol=1e-12)
 
 
+@each_seed
+@pytest.mark.parametrize("name", [0, 1])
+def test_a_prefix_is_extended_by_each_later_interval_of_a_name(seed, name):
+    s, cells = random_sequences(seed), np.zeros((DURATIONS, DELAYS), bool)
+    grid, cells[1:7, 10:] = Grid(s), True
+    expected = [
+        ([first, other], cells[grid.row[other] % DURATIONS, grid.column(delay)])
+        for first, other in itertools.product(s.of_name[0], s.of_name[name])
+        if s.sequence[first] == s.sequence[other]
+        and (name == 0) <= (delay := s.start[other] - s.start[first]) <= s.horizon
+    ]
+    longer, dense = grid.extended(Instances((0,), s.of_name[0][:, None]), name, cells)
+    assert list(zip(longer.intervals.tolist(), dense, strict=True)) == expected
+    assert dense.any()
+
+
 def test_dense_cells_are_the_best_rectangles_in_turn():
     random = np.random.default_rng(0)
     expected = random.uniform(0.5, 2, (DURATIONS, DELAYS))
@@ -66,7 +85,7 @@ def test_dense_cells_are_the_best_rectangles_in_turn():
     rectangles = [
         np.s_[top:bottom, left : left + width]
         for top, bottom in itertools.combinations(range(DURATIONS + 1), 2)
-        for width in projection._WIDTHS
+        for width in density._WIDTHS
         for left in range(4, DELAYS - width + 1)
     ]
     while evidence(best := max(rectangles, key=evidence)) > 15:
@@ -134,7 +153,7 @@ def test_any_part_of_a_peak_gives_its_bounds_and_not_its_neighbours(seed):
     decoys = random.integers([0, 0, 0], [1, 100, 300], (1000, 3))
     cubes = np.concatenate([peak, neighbour, decoys])
     for part in (peak, peak[peak[:, 2] < 118], peak[:6]):
-        low, high, inside = Peaks(cubes).covering(part)
+        low, high, inside = Peaks(cubes.T).covering(part.T)
         assert inside.tolist() == ((cubes >= low) & (cubes <= high)).all(axis=1).tolist()
         assert inside[:500].all()
         assert not inside[500:1000].any()

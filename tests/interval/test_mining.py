@@ -7,7 +7,7 @@ import pytest
 import trdsl
 from tests.interval.planted import TWINS, sequences, shuffled
 from trdsl.testing import check_miner
-from trdsl_interval import bars
+from trdsl_interval import bars, projection
 
 JITTER = 3
 
@@ -50,6 +50,15 @@ def test_shuffled_names_give_nothing_even_where_every_order_is_frequent():
     assert not mine(shuffled(table, "names"), min_support="5%")
 
 
+def test_a_pattern_is_found_beside_bursts_in_which_every_set_of_names_is_frequent(caplog):
+    burst = sequences(100, [()], decoys=30, names="abcdefghijkl", span=5, seed=1)
+    burst = burst.with_columns(pl.col("start", "end") + 1000)
+    rules = mine(pl.concat([sequences(100, TWINS[:1], decoys=0), burst]), horizon=200)
+    assert_finds([rule for rule in rules if str(rule).startswith("P")], TWINS[:1])
+    assert max(len(rule.plain_notes()["intervals"]) for rule in rules) == 3
+    assert "cut short" not in caplog.text
+
+
 @pytest.mark.parametrize(
     "patterns",
     [
@@ -69,6 +78,13 @@ def test_intervals_that_start_together_give_one_pattern():
     [rule] = mine(sequences(200, [pattern]))
     assert rule.plain_notes()["sequences"] > 0.6
     assert len(rule.plain_notes()["intervals"]) == 4
+
+
+def test_instances_that_would_exhaust_memory_are_refused(monkeypatch):
+    monkeypatch.setattr(projection, "_MOST_MEMBERS", 1000)
+    tied = pl.DataFrame({"entity": 0, "start": 0, "end": 5, "event": ["a", "b"] * 400})
+    with pytest.raises(trdsl.TrdslError, match=r"160,000 instances.*--horizon"):
+        trdsl.mine("interval", trdsl.load(tied), all=True)
 
 
 def test_identical_timings_print_exactly():

@@ -6,6 +6,10 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from trdsl.arrays import Ints
+
 if TYPE_CHECKING:
     from trdsl.engine.timeline import Timeline
 
@@ -21,6 +25,14 @@ def round_steps(tick: Fraction, in_seconds: bool) -> tuple[int, ...]:
         lengths += map(Fraction, [*_CLOCK_SECONDS, *(86400 * days for days in _DAYS)])
     whole = {int(length / tick) for length in lengths if length % tick == 0}
     return tuple(sorted(whole | {1}, reverse=True))
+
+
+def common_step(ticks: Ints, origin: int = 0) -> int:
+    """The step of the coarsest grid from `origin` that holds the ticks, or 0 if all are there."""
+    # A few ticks mostly show that there is no grid.
+    if np.gcd.reduce(ticks[:1000] - origin) == 1:
+        return 1
+    return int(np.gcd.reduce(ticks - origin))
 
 
 def roundest_time(low: int, high: int, near: int, steps: Iterable[int]) -> int:
