@@ -11,11 +11,11 @@ import numpy as np
 import trdsl
 from trdsl.arrays import Flags, Ids, Ints
 from trdsl_episode.items import Item, levels_of
+from trdsl_episode.packing import ENTITY_BITS
 from trdsl_episode.scale import Scale
 from trdsl_episode.steps import Steps
 
 BLOCK_ROWS = 1 << 16
-ENTITY_BITS = 24
 
 _ROW = np.dtype([("time", "i8"), ("entity", "i4"), ("name", "i4"), ("value", "f8")])
 _NO_STEP = np.iinfo(np.int64).min

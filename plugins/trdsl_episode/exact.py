@@ -12,8 +12,9 @@ from trdsl.arrays import Flags, Floats, Ids, Ints
 from trdsl.language import ast
 from trdsl.mining.search import BY_CHANCE
 from trdsl.stats.rates import evidence_needed
-from trdsl_episode.growth import Children, Level, grow
+from trdsl_episode.growth import Children, grow
 from trdsl_episode.items import Item, kin_of, levels_of, targets_among
+from trdsl_episode.levels import Level
 from trdsl_episode.options import Episodes
 from trdsl_episode.pairing import Thresholds, heads_among, pair_up
 from trdsl_episode.scale import Scale, choose_scale, grid_of

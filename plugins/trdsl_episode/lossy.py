@@ -16,6 +16,7 @@ from trdsl.arrays import Flags, Ints
 from trdsl_episode.blocks import Block
 from trdsl_episode.growth import MOST_EPISODES, Children, grow, parent_of, too_many
 from trdsl_episode.lags import lag_table
+from trdsl_episode.packing import packed, without_oldest
 from trdsl_episode.steps import Episode
 
 _TABLE_CELLS = 5_000_000
@@ -25,13 +26,13 @@ _ADVICE = "raise --min-support or --epsilon"
 class Node(NamedTuple):
     """The occurrences since the episode entered the tree, and the most that it had before.
 
-    For LossyDL, `kept` has the newest occurrences, in pieces, as `Block.keys`. For TLT, `follows`
+    For LossyDL, `kept` has the newest occurrences, in packed pieces. For TLT, `follows`
     is the most support that the episode can have with each item as the head, at each lag.
     """
 
     seen: int
     missed: int
-    kept: tuple[Ints, ...] = ()
+    kept: tuple[bytes, ...] = ()
     follows: Ints | None = None
 
     @property
@@ -85,7 +86,7 @@ class Tree:
                 part = slice(level.bounds[at], level.bounds[at + 1])
                 if self.keeps_occurrences:
                     if count:
-                        kept += (np.sort(block.keys[level.starts[part][own[part]]]),)
+                        kept += (packed(np.sort(block.keys[level.starts[part][own[part]]])),)
                 elif follows is not None or (room > 0 and seen + missed + count >= notable):
                     room -= follows is None
                     table = lag_table(block.steps, level.starts[part][own[part]], self.lags)
@@ -101,7 +102,7 @@ class Tree:
         nodes = self.nodes
         if self.keeps_occurrences:
             ended = buckets - self.buckets
-            nodes = {e: node._replace(kept=_newer(node.kept, ended)) for e, node in nodes.items()}
+            nodes = {e: n._replace(kept=without_oldest(n.kept, ended)) for e, n in nodes.items()}
         return attrs.evolve(self, nodes=nodes, buckets=buckets)
 
 
@@ -111,9 +112,3 @@ def _summed(table: Ints, earlier: Ints | None, occurrences: int) -> Ints:
     if earlier is not None:
         total[: len(earlier)] = table[: len(earlier)] + earlier
     return total
-
-
-def _newer(pieces: tuple[Ints, ...], dropped: int) -> tuple[Ints, ...]:
-    while dropped >= len(pieces[0]):
-        dropped, pieces = dropped - len(pieces[0]), pieces[1:]
-    return pieces[0][dropped:], *pieces[1:]

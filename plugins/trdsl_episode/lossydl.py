@@ -7,9 +7,9 @@ import numpy as np
 
 import trdsl
 from trdsl.arrays import Flags, Ids, Ints
-from trdsl_episode.blocks import ENTITY_BITS
 from trdsl_episode.bounds import Support
 from trdsl_episode.lossy import Tree
+from trdsl_episode.packing import ENTITY_BITS, unpacked
 from trdsl_episode.pairing import Thresholds, heads_among, pair_up
 from trdsl_episode.scale import Scale
 from trdsl_episode.steps import Episode, Steps
@@ -55,7 +55,7 @@ class LossyDL:
         return Support(hits, min(hits + lost, self._tree.nodes[rule.body].most))
 
     def _kept(self, episode: Episode) -> tuple[Ids, Ints]:
-        keys = np.concatenate(self._tree.nodes[episode].kept)
+        keys = np.concatenate([*map(unpacked, self._tree.nodes[episode].kept)])
         return (keys & (1 << ENTITY_BITS) - 1).astype(np.int32), keys >> ENTITY_BITS
 
     def _sorted_times(self, episode: Episode) -> Ints:

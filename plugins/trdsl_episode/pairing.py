@@ -9,6 +9,7 @@ import numpy as np
 
 import trdsl
 from trdsl.arrays import Flags, Ids, Ints, MutableIds, MutableInts
+from trdsl.mining.limit import Limit
 from trdsl_episode.lags import lag_table
 from trdsl_episode.steps import Episode, Steps, items_of
 
@@ -26,12 +27,12 @@ class Thresholds:
         return max(self.count, -(-share.numerator * occurrences // share.denominator))
 
 
-def check_rule_count(count: int) -> None:
-    if count > MOST_RULES:
-        raise trdsl.TrdslError(
-            f"more than {MOST_RULES:,} rules meet the thresholds, which is the limit; "
-            "raise --min-confidence, --min-support or --min-count, or leave out --all"
-        )
+def rule_limit() -> Limit:
+    return Limit(
+        MOST_RULES,
+        f"more than {MOST_RULES:,} rules meet the thresholds, which is the limit; "
+        "raise --min-confidence, --min-support or --min-count, or leave out --all",
+    )
 
 
 def pair_up(
@@ -47,8 +48,7 @@ def pair_up(
     Episodes are given by the events at which they start. A head does no better than its first
     item, so heads are looked at only where that item passes.
     """
-    heads = _Heads(len(steps), starts, is_head)
-    sizes: list[int] = []
+    heads, limit = _Heads(len(steps), starts, is_head), rule_limit()
 
     def rules_of(first: int) -> list[tuple[int, int, int, int]]:
         rules = []
@@ -61,8 +61,7 @@ def pair_up(
                 stream = steps.keys, steps.bits, *heads.index()
                 _tally_heads(*stream, own, passes.ravel(), horizon, table.ravel())
                 head, lag = np.nonzero(table >= needed[body])
-                sizes.append(len(head))
-                check_rule_count(sum(sizes))
+                limit.spend(len(head))
                 found = zip(head.tolist(), lag.tolist(), table[head, lag].tolist(), strict=True)
                 rules += [(body, *rest) for rest in found]
         return rules

@@ -8,8 +8,8 @@ import numpy as np
 
 from trdsl import Search
 from trdsl.arrays import Flags, Floats, Ids, Ints
-from trdsl_episode.growth import Level
 from trdsl_episode.lags import FIGURES, screen
+from trdsl_episode.levels import Level
 from trdsl_episode.steps import Episode, Steps, items_of
 
 # Adding a row of so many cells, most of them empty, costs what tallying one event does.

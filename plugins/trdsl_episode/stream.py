@@ -17,7 +17,7 @@ from trdsl_episode.blocks import BLOCK_ROWS, Block, Blocks
 from trdsl_episode.bounds import Summary, Support
 from trdsl_episode.items import kin_of, targets_among
 from trdsl_episode.links import significant_links, sound_rules
-from trdsl_episode.lossy import Node, Tree
+from trdsl_episode.lossy import Tree
 from trdsl_episode.lossydl import LossyDL
 from trdsl_episode.options import Episodes
 from trdsl_episode.pairing import Thresholds
@@ -109,7 +109,7 @@ class Stream:
             reason = "--min-support or --min-confidence" if links else BY_CHANCE
             search.removed(reason, len(links) or len(tree.nodes))
         writer = Writer(blocks.items, scale, search)
-        return [_written(writer, rule, support, tree.nodes[rule.body]) for rule, support in found]
+        return [_written(writer, rule, support, tree) for rule, support in found]
 
     def _next_cut(self, search: trdsl.Search) -> int | None:
         """The step at which a block ends, once its rules are all decided. Batches do not matter."""
@@ -168,7 +168,8 @@ def _as_option(share: Fraction) -> str:
     return f"{Decimal(100 * share.numerator) / share.denominator:f}%"
 
 
-def _written(writer: Writer, rule: Lagged, support: Support, body: Node) -> trdsl.Rule:
+def _written(writer: Writer, rule: Lagged, support: Support, tree: Tree) -> trdsl.Rule:
+    body = tree.nodes[rule.body]
     notes: dict[str, ast.Argument] = {}
     if support.least is not None:
         notes["hits_at_least"] = ast.Number(support.least)
@@ -178,6 +179,6 @@ def _written(writer: Writer, rule: Lagged, support: Support, body: Node) -> trds
     notes["confidence_at_most"] = percent(
         Fraction(min(support.most, body.seen), body.seen), math.ceil
     )
-    occurrences = sum(map(len, body.kept)) or body.seen
+    occurrences = body.most - tree.buckets if body.kept else body.seen
     estimate = percent(Fraction(min(support.estimate, occurrences), occurrences))
     return attrs.evolve(writer.rule(rule, notes), confidence=Confidence(estimate.percent))

@@ -13,7 +13,7 @@ from trdsl_episode.bounds import Support
 from trdsl_episode.growth import parent_of
 from trdsl_episode.lags import lag_table
 from trdsl_episode.lossy import Tree
-from trdsl_episode.pairing import Thresholds, check_rule_count
+from trdsl_episode.pairing import Thresholds, rule_limit
 from trdsl_episode.scale import Scale
 from trdsl_episode.steps import Episode, items_of
 from trdsl_episode.writing import Lagged
@@ -65,7 +65,7 @@ class TLT:
         children: dict[Episode, list[Episode]] = defaultdict(list)
         for episode in sorted(self._nodes):
             children[parent_of(episode)[0]].append(episode)
-        count = 0
+        limit = rule_limit()
         for body, node in sorted(self._nodes.items()):
             needed = thresholds.hits_needed(node.seen)
             reduced = self._to_items(body)[:, 1:].max(axis=1)
@@ -76,7 +76,7 @@ class TLT:
                 if lags := (np.flatnonzero(most[1:] >= needed) + 1).tolist():
                     heads += children.get(head, ())
                 for lag in lags if targets[items_of(head)].any() else ():
-                    check_rule_count(count := count + 1)
+                    limit.spend()
                     yield Lagged(body, head, lag, lag), Support(None, int(most[lag]))
 
     def _most(self, body: Episode, head: Episode) -> Ints:

@@ -18,28 +18,12 @@ def qtiprefixspan(prefix: Instances, growth: Growth) -> Iterator[Pattern]:
 
 def qtiapriori(root: Instances, growth: Growth) -> Iterator[Pattern]:
     """Level by level: two patterns with one prefix are joined, and the candidate is clustered."""
-    families = [growth.extensions(root)]
-    while families:
-        yield from (pattern for family in families for pattern in family)
-        longer = (
-            growth.extensions(pattern, _last_names(family))
-            for family in families
-            for pattern in growth.worth_growing(family)
-        )
-        families = [family for family in longer if family]
+    return _level_by_level(root, growth, iter)
 
 
 def qtempintminer(root: Instances, growth: Growth) -> Iterator[Pattern]:
     """Level by level over symbolic signatures: all of a signature's hyper-cubes are one density."""
-    families = [growth.extensions(root)]
-    while families:
-        yield from (pattern for family in families for pattern in family)
-        longer = (
-            growth.extensions(signature, _last_names(family))
-            for family in families
-            for signature in _by_signature(growth.worth_growing(family))
-        )
-        families = [family for family in longer if family]
+    return _level_by_level(root, growth, _by_signature)
 
 
 ALGORITHMS: dict[str, Callable[[Instances, Growth], Iterator[Pattern]]] = {
@@ -47,9 +31,19 @@ ALGORITHMS: dict[str, Callable[[Instances, Growth], Iterator[Pattern]]] = {
 }
 
 
-def _last_names(family: Sequence[Pattern]) -> set[int]:
+def _level_by_level(
+    root: Instances, growth: Growth, prefixes: Callable[[list[Pattern]], Iterator[Instances]]
+) -> Iterator[Pattern]:
     """GSP's join: `A B C` is a candidate only if `A C` is frequent as well as `A B`."""
-    return {pattern.signature[-1] for pattern in family}
+    families = [growth.extensions(root)]
+    while families:
+        yield from (pattern for family in families for pattern in family)
+        longer = (
+            growth.extensions(prefix, {pattern.signature[-1] for pattern in family})
+            for family in families
+            for prefix in prefixes(growth.worth_growing(family))
+        )
+        families = [family for family in longer if family]
 
 
 def _by_signature(patterns: Sequence[Pattern]) -> Iterator[Instances]:
