@@ -63,3 +63,117 @@ def random_case(seed, folder):
 def test_random_rules_on_random_files(seed, tmp_path):
     rules, files, size, options = random_case(seed, tmp_path)
     assert_same(rules, files, size, **options)
+
+
+def timed_table(count=240, entities=2, **columns):
+    random = Random(count)
+    rows = {
+        "entity": [random.randrange(entities) for _ in range(count)],
+        "time": [random.randrange(count) for _ in range(count)],
+        "event": random.choices("ABC", k=count),
+    }
+    return pl.DataFrame(rows).with_columns(**columns)
+
+
+def written(folder, *tables):
+    for place, table in enumerate(tables):
+        table.write_parquet(folder / f"t{place}.parquet")
+    return [folder / f"t{place}.parquet" for place in range(len(tables))]
+
+
+@pytest.mark.parametrize("case", ["edges", "records", "tutorial"])
+def test_the_cases_from_text_files(case):
+    rules = trdsl.parse(CASES / f"{case}.trl")[::4]
+    assert_same(rules, CASES / f"{case}.csv", 60, listed=False)
+
+
+def test_endless_windows_on_one_long_entity(tmp_path):
+    rules = """
+        A[t] -> B[t+9,t+inf]
+        A[t] & C[t-inf,<t] -> B[t-inf,t-30]
+        A[t] -> B[t-inf,<t] as last u & t-u<3
+        A[t] -> B[>t,t+inf] as first u & u-t<3
+        A[t] & count(C[t-inf,t])>20 -> B[t,t+1]
+    """
+    for rule in trdsl.parse(rules):
+        assert_same(rule, written(tmp_path, timed_table(entities=1)), 40, listed=False)
+
+
+def test_sources_of_plugins_are_built_across_stretches(tmp_path):
+    rules = """
+        let up = trend(E, direction="rising", over=4)
+        let high = state(E, min=0.2)
+        up[t] -> joined(high, gap=3)[t-9,t+9]
+        span(up, high, relation="before", gap=20)[t] -> shape(E, curve=[0,1,2,1], step=2)[t,t+30]
+    """
+    series = pl.select(time=pl.int_range(400)).with_columns(E=(pl.col("time") ** 1.2 / 9).sin())
+    assert all(result.hits for result in trdsl.evaluate(rules, trdsl.load(series)))
+    assert_same(rules, written(tmp_path, series), 60, listed=False)
+
+
+def test_steps_count_the_times_of_all_names(tmp_path):
+    table = timed_table(entities=9, time=pl.col("time") ** 2)
+    assert_same("unit step\nA[t] -> B[t+1,t+20]", written(tmp_path, table), 30)
+
+
+def test_the_tick_and_the_kinds_come_from_the_last_rows_too(tmp_path):
+    is_last = pl.int_range(pl.len()) == pl.len() - 1
+    table = timed_table(
+        time=pl.col("time") + is_last * 0.25,
+        event=pl.when(is_last).then(pl.lit("B")).otherwise("event"),
+        end=pl.when(is_last).then(999),
+        code=pl.when(is_last).then(2**60).otherwise(pl.col("time") % 3),
+    )
+    rules = "A[t] -> active(B[t])\nA[t] -> B[t,t+9] as u & u.code==t.code"
+    assert_same(rules, written(tmp_path, table), 50, listed=False)
+
+
+def test_the_local_clock_changes_between_pieces(tmp_path):
+    hours = pl.from_epoch(1_710_000_000 + pl.col("time") * 36_000).dt.replace_time_zone("UTC")
+    table = timed_table(time=hours.dt.convert_time_zone("Europe/Rome")).sort("time")
+    rule = "A[t] & hour(t)<15 -> B[t,t+2d] & hour(t+7h)>9"
+    assert_same(rule, written(tmp_path, table), 40, since="2024-03-20 12:00")
+
+
+def test_wide_tables_beside_facts_and_shared_series(tmp_path):
+    wide = timed_table(entities=5).rename({"event": "mode"})
+    wide = wide.with_columns(load=pl.col("time") % 7 / 7, unread=1.5, note=pl.lit("x"))
+    weather = pl.select(time=pl.int_range(-20, 300, 9)).with_columns(temp=pl.col("time") % 5)
+    facts = pl.DataFrame({"entity": [0, 1, 2, 77], "age": [3, 9, None, 4], "model": [*"pqpq"]})
+    facts.write_csv(tmp_path / "facts.csv")
+    rules = """
+        mode.A[t] & age[t]<5 & temp[t]>1 -> load[t+3]>0.4
+        temp[t] & t.model=="q" -> mode.B[t,t+9]
+    """
+    assert_same(rules, [*written(tmp_path, wide, weather), tmp_path / "facts.csv"], 40)
+
+
+def test_files_as_entities_and_as_prefixes(tmp_path):
+    files = written(tmp_path, *timed_table(entities=3).partition_by("entity", include_key=False))
+    assert_same("A[t] -> B[t,t+5]", files, 100, entity="file")
+    assert_same("t0.A[t] -> t1.B[t,t+5]", files, 100, prefix=True)
+
+
+def test_a_row_with_no_name_counts_if_an_unread_column_has_a_sample(tmp_path):
+    table = timed_table(temp=1.0, event=pl.when(pl.col("time") < 220).then("event"))
+    assert_same("A[t] -> B[t,t+30]", written(tmp_path, table), 50, listed=False)
+
+
+@pytest.mark.parametrize(
+    ("rule", "columns", "options"),
+    [
+        ("A[t] -> Bb[t]", {}, {}),
+        ("A[t] -> tmp[t]>1", {"temp": 1.0}, {}),
+        ("A[t] -> B[t+5m]", {}, {}),
+        ("A[t] -> B[t]", {"time": pl.when(pl.int_range(pl.len()) % 70 < 69).then("time")}, {}),
+        ("A[t] -> B[t]", {}, {"since": 999}),
+        ("A[t] -> B[t]", {}, {"entity": "machine"}),
+    ],
+)
+def test_errors_are_the_same(rule, columns, options, tmp_path):
+    files = written(tmp_path, timed_table(**columns))
+    with pytest.raises(trdsl.TrdslError) as whole:
+        trdsl.evaluate(rule, trdsl.load(files, **options))
+    with pytest.raises(trdsl.TrdslError) as parts:
+        trdsl.evaluate(rule, trdsl.scan(files, part_size=50, **options))
+    assert str(parts.value) == str(whole.value)

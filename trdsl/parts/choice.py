@@ -70,7 +70,8 @@ def _read(
     if size and (workers.wants_parts or size > min(workers.capacity, _MOST_LOADED)):
         if not options.lifecycle and options.sequences is None:
             from trdsl.parts.spilling import spilled
+            from trdsl.parts.store import Needed
 
-            return spilled(rules, given, rows, options, workers, cleanup)
+            return spilled(Needed.by(rules), given, rows, options, workers, cleanup)
         notices.info("--lifecycle and --sequences need all the data at once, so it is loaded whole")
     return load(given, **attrs.asdict(options, recurse=False))

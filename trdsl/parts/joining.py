@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+import polars as pl
 
 from trdsl.arrays import Ids, Ints
 from trdsl.data.column import Column
@@ -14,6 +15,7 @@ from trdsl.data.joined_columns import JoinedColumns
 from trdsl.data.labels import Entities
 from trdsl.data.ordering import sort_together
 from trdsl.data.records import ONGOING, Records
+from trdsl.parts.numbering import NotSmall, Numbering, SmallNumbers
 from trdsl.parts.shard import Shard, as_column
 from trdsl.parts.store import Outline
 from trdsl.parts.texts import unpacked
@@ -25,11 +27,11 @@ class Joiner:
 
     def __init__(self, outline: Outline, shards: Sequence[Shard]) -> None:
         self._outline, self._empty, self._shards = outline, outline.empty, shards
-        numbering = Entities()
         labels = [unpacked(shard.entities) for shard in shards]
-        codes = [numbering.encode(own) if len(own) else np.empty(0, np.int32) for own in labels]
-        self.entities, places = numbering.ordered()
-        self._places: list[Ids] = [places[own] for own in codes]
+        try:
+            self.entities, self._places = _numbered(labels, SmallNumbers())
+        except NotSmall:
+            self.entities, self._places = _numbered(labels, Entities())
         self._factors = [shard.tick / outline.empty.clock.tick for shard in shards]
         self._cells: list[tuple[Any, Mapping[str, Column]]] = []
         self._rows = 0
@@ -115,6 +117,14 @@ class Joiner:
         if len(tracks) > 1:
             sort_together(entity, start, [a for a in (end, value, row) if a is not None])
         return Records(count, entity, start, end, value, row)
+
+
+def _numbered(labels: Sequence[pl.Series], numbering: Numbering) -> tuple[Sequence[str], list[Ids]]:
+    """The labels of all the shards in order, and the places of each shard's among them."""
+    codes = [numbering.encode(own) if len(own) else np.empty(0, np.int32) for own in labels]
+    entities, places = numbering.ordered()
+    # Data with no entity column has one entity, with an empty label.
+    return entities or ("",), [places[own].clip(0) for own in codes]
 
 
 def _with_earlier(track: Track | None) -> tuple[Track, ...]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from trdsl.errors import TrdslError
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([kmgt]?)i?b?", re.IGNORECASE)
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _ASSUMED_ON_WINDOWS = 8 * 2**30
 
 
@@ -26,7 +27,7 @@ def available_memory() -> int:
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_DATA, resource.RLIMIT_AS)]
     with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
+        for line in _OWN_GROUPS.read_text().splitlines():
             limits += _caps(*line.split(":", 2)[1:])
     return min(limit for limit in limits if limit > 0)
 
@@ -37,7 +38,7 @@ def _caps(controllers: str, group: str) -> Iterator[int]:
     for folder in (path, *path.parents):
         for name in names.get(controllers, ()):
             with suppress(OSError, ValueError):
-                yield int(Path("/sys/fs/cgroup", controllers, folder, name).read_text())
+                yield int(Path(_GROUPS, controllers, folder, name).read_text())
 
 
 def in_bytes(size: int | str | None) -> int | None:

@@ -76,6 +76,7 @@ def _with_kinds(empty: Dataset, pieces: Sequence[Dataset]) -> Dataset:
         shared={name: kind for name, kind in sorted(kinds.items()) if name not in owned},
         columns=_column_kinds(piece.columns for piece in pieces),
         facts=_column_kinds(piece.facts for piece in pieces),
+        counters=frozenset[str]().union(*(piece.counters for piece in pieces)),
         constants=frozenset(constants),
     )
 

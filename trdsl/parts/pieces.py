@@ -30,6 +30,7 @@ from trdsl.data.wanted import usual_spelling
 from trdsl.data.zones import Zones
 from trdsl.errors import notices
 from trdsl.parts.extracts import Extract
+from trdsl.parts.numbering import NotSmall, Numbering, SmallNumbers
 from trdsl.parts.shard import Shard
 from trdsl.parts.store import Needed, emptied, kept, longest
 
@@ -57,10 +58,16 @@ class Reading:
 
     def __init__(self, extracts: Sequence[Extract], options: Options) -> None:
         self._extracts, self._options = extracts, options
-        self._entities, self._scale, self._zones = Entities(), Scale(), Zones(options)
+        try:
+            self._read_all(SmallNumbers())
+        except NotSmall:
+            self._read_all(Entities())
+
+    def _read_all(self, numbering: Numbering) -> None:
+        self._entities, self._scale, self._zones = numbering, Scale(), Zones(self._options)
         self._collectors: list[Collector] = []
         self.rows: list[tuple[BadRows, int]] = []
-        for extract in extracts:
+        for extract in self._extracts:
             with explained(extract.file):
                 self._read(extract)
 
@@ -107,7 +114,7 @@ class Reading:
         data = attrs.evolve(data, own={} if is_shared else own, shared=own if is_shared else {})
         shard = Shard.of(data, needed.names_in(data), needed.columns)
         shard = attrs.evolve(shard, first=first, last=last, until=last)
-        if is_shared:
+        if are_entities and not data.entities[0]:
             shard = attrs.evolve(shard, entities=np.empty(0, np.int32))
         empty, lengths = emptied(data, needed.columns), longest(shard)
         return Piece(

@@ -4,7 +4,9 @@ from typing import Any
 
 import attrs
 
+from trdsl.data.dataset import Dataset
 from trdsl.data.inputs import flat
+from trdsl.data.loading import load
 from trdsl.data.options import Options
 from trdsl.errors import TrdslError
 from trdsl.parts.memory import in_bytes
@@ -16,6 +18,9 @@ class Scan:
     options: Options
     memory: int | None
     part_size: int | None
+
+    def loaded(self) -> Dataset:
+        return load(self.sources, **attrs.asdict(self.options, recurse=False))
 
 
 def scan(

@@ -19,7 +19,6 @@ from trdsl.data.loading import check_agreement, labels_for, summary
 from trdsl.data.options import Options
 from trdsl.data.origin import Origin
 from trdsl.errors import TrdslError, notices
-from trdsl.language.rules import Rule
 from trdsl.parts.extracts import Extract, extracts
 from trdsl.parts.outlining import outline_of
 from trdsl.parts.parquet_rows import ParquetRows
@@ -29,7 +28,7 @@ from trdsl.parts.workers import Workers
 
 
 def spilled(
-    rules: Sequence[Rule],
+    needed: Needed,
     given: Sequence[Given],
     rows: Sequence[ParquetRows | None],
     options: Options,
@@ -44,7 +43,7 @@ def spilled(
     size = workers.part_size(sum(map(len, parquet)))
     while True:
         tables = extracts(given, rows, labels, options)
-        spill = _Spill(options, Needed.by(rules), scratch, any(t.roles.entity for t in tables))
+        spill = _Spill(options, needed, scratch, any(t.roles.entity for t in tables))
         try:
             return spill.store(given, tables, workers, size)
         except NeedsText as column:

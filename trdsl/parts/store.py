@@ -29,6 +29,7 @@ class Needed:
     columns: frozenset[str] = frozenset()
     every_event: bool = False
     moments: bool = False
+    every_series: bool = False
 
     @classmethod
     def by(cls, rules: Sequence[Rule]) -> "Needed":
@@ -42,7 +43,7 @@ class Needed:
         )
 
     def names_in(self, data: Dataset) -> frozenset[str]:
-        return self.names.union(data.events if self.every_event else ())
+        return self.names.union(data.events * self.every_event, data.series * self.every_series)
 
 
 @attrs.frozen(eq=False)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from trdsl.arrays import Ints
 from trdsl.data.labels import as_ids
+from trdsl.parts.numbering import Numbers
 
 # No UTF-8 text holds this byte.
 _END = b"\xff"
@@ -47,6 +48,8 @@ Names = Texts | NDArray[np.int32]
 
 def packed(entities: Sequence[str]) -> Names:
     """Entities' labels, as numbers if that loses nothing."""
+    if isinstance(entities, Numbers):
+        return entities.numbers
     ids = as_ids(pl.Series(entities, dtype=pl.String))
     return Texts.of(entities) if ids.dtype == pl.String else ids.to_numpy()
 
