@@ -14,6 +14,8 @@ from tests.fuzzy.simulated import bumps
 from tests.shape.simulated import ramp_then_fall
 
 _OF_SERIES = tuple(shape for shape in SHAPES if shape != "tied")
+_LENGTHS = "horizon", "window", "delay"
+_PANELS = "plain", "single", "crowd", "names"
 # In these the planted rule is lost or drowned, so only time and agreement are checked.
 _UNPLANTED = "tied", "wide"
 
@@ -39,16 +41,17 @@ def _write_series(planted, records, shape, folder, each):
 
 def followers(records, shape, folder):
     def planted(rows, random):
-        x, y = random.normal(size=(2, rows))
-        return {"x": x, "y": 0.8 * np.roll(x, 2) + 0.6 * y}
+        x, y, u, v = random.normal(size=(4, rows))
+        return {"x": x, "y": 0.8 * np.roll(x, 2) + 0.6 * y, "u": u, "v": v - np.roll(u, 4)}
 
     return _write_series(planted, records, shape, folder, 20)
 
 
 def prices(records, shape, folder):
     def planted(rows, random):
-        noise = random.normal(0, 0.001, rows + 1)
-        return {"x": 100 * np.exp(np.cumsum(noise[1:] + 0.8 * noise[:-1]))}
+        noise = random.normal(0, 0.001, (4, rows + 1))
+        walks = 100 * np.exp(np.cumsum(noise[:, 1:] + 0.8 * noise[:, :-1], axis=1))
+        return dict(zip("xyuv", walks, strict=True))
 
     return _write_series(planted, records, shape, folder, 20)
 
@@ -56,7 +59,8 @@ def prices(records, shape, folder):
 def ramps(records, shape, folder):
     def planted(rows, random):
         x, y, _ = ramp_then_fall(rows, lag=30, length=10, seed=SEED)
-        return {"x": x, "y": y}
+        u, v, _ = ramp_then_fall(rows, lag=20, length=10, seed=SEED + 1)
+        return {"x": x, "y": y, "u": u, "v": v}
 
     return _write_series(planted, records, shape, folder, 200)
 
@@ -68,6 +72,21 @@ def plateaus(records, shape, folder):
         return {"x": x + 8 * high, "y": y + 8 * np.roll(high, 6)}
 
     return _write_series(planted, records, shape, folder, 200)
+
+
+def episodes(records, shape, folder):
+    """Fifty names at random, among which an A and then a B are mostly followed by a C."""
+    random = np.random.default_rng(SEED)
+    noise = inputs.event_table(records * 19 // 20, shape).select("entity", "time")
+    names = pl.Series([*"ABC", *(f"n{n}" for n in range(4997 if shape == "names" else 47))])
+    parts = [noise.with_columns(event=names.gather(random.integers(0, len(names), len(noise))))]
+    starts = noise.sample(records // 56, seed=SEED)
+    for name, soonest, latest, share in (("A", 0, 0, 1), ("B", 5, 20, 1), ("C", 90, 110, 0.8)):
+        delays = random.integers(soonest, latest + 1, len(starts)) * (shape != "tied")
+        later = starts.with_columns(pl.col("time") + delays, event=pl.lit(name))
+        parts.append(later.filter(random.random(len(later)) < share))
+    pl.concat(parts).sort("time", maintain_order=True).write_parquet(folder / "data.parquet")
+    return {}
 
 
 def sequences(records, shape, folder):
@@ -88,10 +107,10 @@ def sequences(records, shape, folder):
 
 def panel(records, shape, folder):
     names = [f"a{number}" for number in range(50 if shape == "names" else 5)]
-    objects = records // len(names) // 10
-    values, _ = panels.planted(objects, 10, names[:5], 10, 3, 2, 0.5, SEED)
-    random = np.random.default_rng(SEED)
-    values |= {name: random.uniform(0, 100, (objects, 10)) for name in names[5:]}
+    objects = entities(records // len(names), shape, 10)
+    snapshots, random = records // len(names) // objects, np.random.default_rng(SEED)
+    values, _ = panels.planted(objects, snapshots, names[:5], 10, 3, 2, snapshots / 20, SEED)
+    values |= {name: random.uniform(0, 100, (objects, snapshots)) for name in names[5:]}
     panels.table(**values).write_parquet(folder / "data.parquet")
     return {}
 
@@ -109,7 +128,8 @@ def _job(miner, write, large, planted, horizon=None, shapes=tuple(SHAPES), **fix
     """`planted` is a pattern that some printed rule must have."""
 
     def options(given):
-        return fixed | ({"horizon": horizon * width(given.shape)} if horizon else {})
+        chosen, scale = fixed | ({"horizon": horizon} if horizon else {}), width(given.shape)
+        return chosen | {key: chosen[key] * scale for key in _LENGTHS if key in chosen}
 
     def words(given):
         flags = (f"--{key.replace('_', '-')}={value}" for key, value in options(given).items())
@@ -131,12 +151,12 @@ def _job(miner, write, large, planted, horizon=None, shapes=tuple(SHAPES), **fix
 
 JOBS = [
     _job("titarl", inputs.events, 100_000, r"A\[t\].*\s-> C\[", 20),
-    _job("episode", inputs.events, 100_000, r"A\)?\[t\]\s+-> (episode\()?C", 20),
+    _job("episode", episodes, 200_000, r"episode\(A, B, .*\s-> C\[", 200),
     _job("interval", sequences, 100_000, r"e3\[t\]", shapes=("plain", "names", "tied", "wide")),
-    _job("evolution", panel, 200_000, r"a\d\[t", shapes=("plain", "names"), bins=10),
+    _job("evolution", panel, 1_000_000, r"(?s)(->.*){3}", shapes=_PANELS, bins=10),
     _job("abstraction", plateaus, 200_000, r"x\.\w+\[t\]\s+-> y\.", 20, _OF_SERIES),
-    _job("shape", ramps, 200_000, r"(?s)x.*-> .*y", 50, _OF_SERIES, window=10),
-    _job("fuzzy", labelled, 100_000, r"-> .*early", shapes=("plain", "single")),
-    _job("lagged", followers, 200_000, r"x\[t\].*\s-> y\[t\+2\]", 5, _OF_SERIES),
-    _job("movement", prices, 200_000, r"-> x\[t\+1\]", 1, _OF_SERIES),
+    _job("shape", ramps, 1_000_000, r"x\.rise\d?\[t\]\s+-> y\.fall", 50, _OF_SERIES, window=10),
+    _job("fuzzy", labelled, 1_000_000, r"-> .*early", shapes=("plain", "single")),
+    _job("lagged", followers, 1_000_000, r"x\[t\].*\s-> y\[t\+2\]", 5, _OF_SERIES),
+    _job("movement", prices, 1_000_000, r"-> x\[t\+1\]", shapes=_OF_SERIES, delay=1),
 ]
