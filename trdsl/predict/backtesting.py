@@ -10,19 +10,18 @@ import attrs
 import numpy as np
 import polars as pl
 
-from trdsl.arrays import Flags, Floats
+from trdsl.arrays import Flags
 from trdsl.data.clock import Clock
 from trdsl.data.dataset import Dataset
 from trdsl.data.period import known_at
 from trdsl.data.rescale import StepClock
-from trdsl.engine.frames import chunks
 from trdsl.engine.timeline import Timeline
 from trdsl.errors import TrdslError
 from trdsl.host.mining_options import read_share
 from trdsl.language.parser import Rules
 from trdsl.predict.forecasting import Question
-from trdsl.predict.fusion import Fusion, training_moments
-from trdsl.predict.history import History, Moments, Track
+from trdsl.predict.fusion import training_moments
+from trdsl.predict.history import History, Moments
 from trdsl.stats.delays import Ruler
 from trdsl.stats.scores import average_precision, best_threshold, brier
 
@@ -83,10 +82,10 @@ def backtest(
     fusion = question.fit(earlier, learnt)
     if threshold is None:
         sample, outcomes, worth = training_moments(earlier, learnt)
-        level = best_threshold(_chances(fusion, earlier, learnt, sample), outcomes, worth)
+        level = best_threshold(fusion.chances(earlier, learnt, sample), outcomes, worth)
     else:
         level = float(_share("--threshold", threshold))
-    chances, outcomes = _chances(fusion, whole, tracks, moments), whole.outcomes(moments)
+    chances, outcomes = fusion.chances(whole, tracks, moments), whole.outcomes(moments)
     warned = chances >= level
     right = warned & outcomes
     ruler = Ruler.of(timeline)
@@ -126,11 +125,6 @@ def _later_moments(question: Question, whole: History, cut: int, every: Any) -> 
             "pass an earlier --split, or a shorter --horizon"
         )
     return moments, step
-
-
-def _chances(fusion: Fusion, history: History, tracks: list[Track], moments: Moments) -> Floats:
-    parts = (moments.take(part) for part in chunks(len(moments)))
-    return np.concatenate([fusion.apply(history, tracks, part)[0] for part in parts])
 
 
 def _median_lead(history: History, moments: Moments, right: Flags) -> float:

@@ -58,9 +58,13 @@ class Chainer:
 
     def ways(self, goal: str) -> list[Way]:
         """Each round lengthens the chains by one rule."""
+        chained_from: dict[Cause, object] = {}
         for _ in range(LONGEST_CHAIN):
             before = dict(self._ways)
             for cause in reversed(self._world.causes):
+                if chained_from.get(cause) == (inputs := [*map(self._ways.get, cause.inputs)]):
+                    continue
+                chained_from[cause] = inputs
                 for name, ways in self._through(cause):
                     self._ways[name] = _best([*self._ways.get(name, ()), *ways])
             if self._ways == before:

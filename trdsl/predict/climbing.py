@@ -34,19 +34,22 @@ class Search:
     def best(self) -> tuple[Schedule, Ints]:
         """With the goal's times in fresh trials, since the search favours luck in its own."""
         close = self._scaled(_CLOSE_TRIALS)
-        starts = self._ranked([s for way in self.ways for s in self._allowed(way.steps)], close)
+        starts = self._ranked(self._probed[0], close)
         best = self._ranked([self._climb(start) for start in starts[:_STARTS]], 4 * close)[0]
         trials = self._scaled(_FINAL_TRIALS)
         return best, self.world.arrivals(self.goal, [best], self.deadline, trials, self.seed + 1)[0]
 
     @cached_property
-    def _thrift(self) -> float:
+    def _probed(self) -> tuple[list[Schedule], float]:
+        """The chained schedules that are worth a close look, and the share of trials to afford."""
+        starts = list(dict.fromkeys(s for way in self.ways for s in self._allowed(way.steps)))
         before = self.world.work
-        self._ranked(list(self._allowed(self.ways[0].steps))[:1], _PROBE_TRIALS)
-        return _CHEAP_TRIAL / max((self.world.work - before) / _PROBE_TRIALS, _CHEAP_TRIAL)
+        ranked = self._ranked(starts, _PROBE_TRIALS)
+        each = (self.world.work - before) / _PROBE_TRIALS / len(starts)
+        return (starts, 1) if each <= _CHEAP_TRIAL else (ranked[:_FINALISTS], _CHEAP_TRIAL / each)
 
     def _scaled(self, count: float) -> int:
-        return math.ceil(count * math.sqrt(self._thrift))
+        return math.ceil(count * math.sqrt(self._probed[1]))
 
     def _climb(self, schedule: Schedule) -> Schedule:
         # A rare goal needs more trials to show at all.

@@ -153,7 +153,8 @@ def forecast(
     tracks = question.tracks(history)
     fusion = question.fit(history, tracks)
     moments = Moments(np.arange(len(data.entities), dtype=np.int32), history.data.until)
-    chances, voices = fusion.apply(history, tracks, moments)
+    chances = fusion.chances(history, tracks, moments)
+    voices = fusion.voices(history, tracks, moments)
     show = functools.cache(history.data.clock.format)
     with collecting_later():
         reasons: list[list[Reason]] = [[] for _ in data.entities]

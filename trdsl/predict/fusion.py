@@ -5,12 +5,13 @@ the chance of the likeliest rule. Then a logistic regression corrects it for wha
 what has happened lately, and rules that bar the target or have been met already.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 import numpy as np
 
 from trdsl.arrays import Flags, Floats, Ints
+from trdsl.engine.frames import chunks
 from trdsl.predict.history import History, Moments, Track
 from trdsl.predict.recency import marks, target_rates
 from trdsl.predict.regression import Column, Features, Prior, chance_of, logistic, noisy_or
@@ -22,8 +23,8 @@ _MOMENTS_A_HORIZON = 4
 _MOST_OF_A_KIND = 50_000
 _SUREST = 0.999
 _PULL = 8
-# A fit takes the cube of its columns. Later rules count only where they are the likeliest.
-_MOST_WEIGHED = 500
+# A fit costs the square of its rules. Later ones count only where they are the likeliest.
+_MOST_WEIGHED = 64
 
 
 @attrs.frozen(eq=False)
@@ -81,11 +82,10 @@ class Fusion:
         # With little data, the target is taken to be rare.
         usual = float((len(history.targets) + 0.5) / (horizons + 50))
         moments, outcomes, worth = training_moments(history, tracks)
-        voices = _voices(history, tracks, survivals, moments)
+        voices, hazards = _heard(usual, len(moments), _voices(history, tracks, survivals, moments))
         # Rules that vouch for more firings than the data has are not overruled by a few.
         vouched = float(np.median([survival.vouched for survival in survivals]))
 
-        hazards = _hazards(usual, len(moments), voices)
         column = np.arange(hazards.width)
         prior = Prior((column < 2).astype(float), np.where(column == 1, vouched / 2, 0.5))
         shares = noisy_or(hazards, outcomes, worth, prior)
@@ -95,37 +95,45 @@ class Fusion:
         prior = Prior((column == 0).astype(float), np.where(column == 0, 16, 1) * (_PULL + vouched))
         return cls(survivals, usual, shares, logistic(features, outcomes, worth, prior))
 
-    def apply(
+    def chances(self, history: History, tracks: Sequence[Track], moments: Moments) -> Floats:
+        found = []
+        for some in map(moments.take, chunks(len(moments))):
+            voices, hazards = _heard(self.usual, len(some), self.voices(history, tracks, some))
+            features = _features(history, tracks, self.usual, some, voices, hazards @ self.shares)
+            found.append(chance_of(features @ self.corrections))
+        return np.concatenate(found)
+
+    def voices(
         self, history: History, tracks: Sequence[Track], moments: Moments
-    ) -> tuple[Floats, list[Voice]]:
-        """The chance at each moment, and what each rule said."""
-        voices = _voices(history, tracks, self.survivals, moments)
-        hazard = _hazards(self.usual, len(moments), voices) @ self.shares
-        features = _features(history, tracks, self.usual, moments, voices, hazard)
-        return chance_of(features @ self.corrections), voices
+    ) -> Iterator[Voice]:
+        return _voices(history, tracks, self.survivals, moments)
 
 
 def _voices(
     history: History, tracks: Sequence[Track], survivals: Sequence[Survival], moments: Moments
-) -> list[Voice]:
+) -> Iterator[Voice]:
     pairs = zip(tracks, survivals, strict=True)
-    return [Voice.of(track, survival, moments, history.horizon) for track, survival in pairs]
+    return (Voice.of(track, survival, moments, history.horizon) for track, survival in pairs)
 
 
 def _hazard(chance: Floats) -> Floats:
     return -np.log1p(-np.minimum(chance, _SUREST))
 
 
-def _hazards(usual: float, count: int, voices: Sequence[Voice]) -> Features:
-    """A constant, the likeliest rule's, and for each rule its likeliest firing's and the rest's."""
-    greatest, own = np.zeros(count), []
+def _heard(usual: float, count: int, voices: Iterable[Voice]) -> tuple[list[Voice], Features]:
+    """The voices that get weights of their own, and the hazards to weigh.
+
+    They are a constant, the likeliest rule's, and each rule's best firing's and the rest's.
+    """
+    greatest, weighed, own = np.zeros(count), list[Voice](), []
     for voice in voices:
         best = _hazard(voice.best)
         greatest[voice.rows] = np.maximum(greatest[voice.rows], best)
-        own += [(voice.rows, best), (voice.rows, _hazard(voice.joint) - best)]
+        if len(weighed) < _MOST_WEIGHED:
+            weighed.append(voice)
+            own += [(voice.rows, best), (voice.rows, _hazard(voice.joint) - best)]
     every = np.arange(count)
-    shared = (every, np.full(count, usual)), (every, greatest)
-    return Features(count, [*shared, *own[: 2 * _MOST_WEIGHED]])
+    return weighed, Features(count, [(every, np.full(count, usual)), (every, greatest), *own])
 
 
 def _features(
@@ -141,7 +149,7 @@ def _features(
         yield every, np.log(np.expm1(np.minimum(hazard, -np.log1p(-_SUREST))))
         yield every, np.ones(len(moments))
         yield from ((every, rate) for rate in target_rates(history, usual, moments))
-        for voice in voices[:_MOST_WEIGHED]:
+        for voice in voices:
             yield from ((voice.rows, np.log1p(counts)) for counts in (voice.spent, voice.waiting))
         yield from ((rows, np.ones(len(rows))) for rows in marks(history, tracks, moments))
 
@@ -154,11 +162,12 @@ def training_moments(history: History, tracks: Sequence[Track]) -> tuple[Moments
     total = (data.until - data.first).astype(float).sum()
     step = max(horizon // _MOMENTS_A_HORIZON, int(total / _GRID), 1)
     moments = history.grid(history.timeline.latest - horizon, step, start)
-    outcomes, kind = history.outcomes(moments), np.zeros(len(moments), np.int8)
+    outcomes = history.outcomes(moments)
+    # A moment is of one of three kinds: quiet, with a firing open, or followed by the target.
+    kind = np.where(outcomes, 2, 0)
     for track in tracks:
-        for rows, _ in track.open_at(moments):
-            kind[rows] = 1
-    kind[outcomes] = 2
+        quiet = np.flatnonzero(kind == 0)
+        kind[quiet[track.is_open(moments.take(quiet))]] = 1
     worth, random = np.zeros(len(moments)), np.random.default_rng(0)
     for rows in (np.flatnonzero(kind == each) for each in range(3)):
         if len(rows):

@@ -61,6 +61,12 @@ class Track:
             still = closes[places := places[near]] > moments.time[rows]
             yield rows[still], places[still]
 
+    def is_open(self, moments: Moments) -> Flags:
+        found = np.zeros(len(moments), bool)
+        for rows, _ in self.open_at(moments):
+            found[rows] = True
+        return found
+
     @cached_property
     def _longest(self) -> int:
         closes = self.firings.closes

@@ -1,6 +1,7 @@
 """All that a monitor remembers: its entities, their records, and the anchors that wait."""
 
 from collections.abc import Callable, Sequence
+from itertools import count, repeat
 
 import numpy as np
 
@@ -36,11 +37,14 @@ class Buffer:
     def admit(self, labels: Sequence[str], earliest: int) -> Ints:
         """The slots of some distinct labels. Nothing has happened before `earliest`."""
         slots, before = self.slots, len(self.slots)
-        found = np.array([slots.setdefault(label, len(slots)) for label in labels], np.int64)
-        if len(slots) > before:
-            if len(slots) > len(self.labels):
-                self._make_room(2 * len(slots))
-            self.labels[found] = labels
+        found = np.fromiter(map(slots.get, labels, repeat(-1)), np.int64, len(labels))
+        if len(new := (found < 0).nonzero()[0]):
+            found[new] = np.arange(before, before + len(new))
+            if before + len(new) > len(self.labels):
+                self._make_room(2 * (before + len(new)))
+            newcomers = [labels[place] for place in new.tolist()]
+            slots.update(zip(newcomers, count(before)))
+            self.labels[before : len(slots)] = newcomers
             for name, times in self.times.items():
                 times[before : len(slots)] = NEVER if name in ("first", "wake") else earliest
         return found
@@ -60,7 +64,7 @@ class Buffer:
         kept = np.flatnonzero((sizes > 0) | (self.times["last"][slots] >= watermark))
         if len(kept) < len(slots):
             self.labels = self.labels[kept]
-            self.slots = {label: slot for slot, label in enumerate(self.labels.tolist())}
+            self.slots = dict(zip(self.labels.tolist(), count()))
             self.times = {name: times[kept] for name, times in self.times.items()}
             self.records.renumber(kept)
             self.waiting.renumber(kept)

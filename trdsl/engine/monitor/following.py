@@ -21,6 +21,7 @@ _GRACE = timedelta(seconds=1)
 _SAVE_SECONDS = 1.0
 # Saving takes at most one part in this many of the time.
 _SAVE_SHARE = 10
+_BYTES_A_ROW = 32
 
 
 @attrs.frozen
@@ -84,6 +85,7 @@ class Follower:
             if self._opening is None:
                 self._opening = self._opening_in(block)
             self._emit(self._lines.push(block))
+            self._intake.appetite = _BYTES_A_ROW * self._monitor.carried
             if self._live and self._monitor.reading.readings:
                 # Times that have no wall clock are refused now, and not at the first pause.
                 self._wall_clock()

@@ -38,6 +38,8 @@ class Intake:
         self._blocks: queue.Queue[bytes | Sign | TrdslError] = queue.Queue(_WAITING_BLOCKS)
         # The start of a line whose end has not come.
         self.rest = b""
+        # If this many bytes are waiting, they are given together.
+        self.appetite = 0
 
     def __iter__(self) -> Iterator[bytes | Sign]:
         threading.Thread(target=self._read, daemon=True).start()
@@ -49,7 +51,8 @@ class Intake:
                 item = Sign.IDLE
             if isinstance(item, bytes):
                 pieces.append(item)
-                if not self._blocks.empty() and sum(map(len, pieces)) < _BLOCK:
+                wants_more = sum(map(len, pieces)) < max(_BLOCK, self.appetite)
+                if wants_more and not self._blocks.empty():
                     continue
             if pieces:
                 whole, newline, self.rest = b"".join([self.rest, *pieces]).rpartition(b"\n")

@@ -79,6 +79,11 @@ class Monitor:
         """How many rows were skipped because they could not be read."""
         return self.reading.bad.count
 
+    @property
+    def carried(self) -> int:
+        """How many old records a step goes through. A batch with fewer is dear for its size."""
+        return self._tracker.carried
+
     def push(self, table: Any) -> Alerts:
         """Take a Polars, pandas or Arrow table, a dict of columns or cells, or a list of rows."""
         if isinstance(table, Mapping) and not any(map(_is_column, table.values())):
@@ -93,7 +98,7 @@ class Monitor:
         ) is not None:
             return alerts
         self._refuse_if_closed()
-        return Alerts.of(self._push_frame(frame) for frame in in_batches(table) if len(frame))
+        return Alerts.of(map(self._push_frame, self._batches(table)))
 
     def advance(self, time: Any) -> Alerts:
         """Move time on as a row at that time would: a number, a datetime, or an ISO date."""
@@ -136,6 +141,16 @@ class Monitor:
         """Take a batch as a file reader gives it, with each row's line."""
         self.rows += len(frame)
         return Alerts.of(self._each_part(frame))
+
+    def _batches(self, table: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
+        waiting: list[pl.DataFrame] = []
+        for frame in filter(len, in_batches(table)):
+            waiting.append(frame)
+            if sum(map(len, waiting)) >= self.carried:
+                yield _stacked(waiting)
+                waiting = []
+        if waiting:
+            yield _stacked(waiting)
 
     def _push_frame(self, frame: pl.DataFrame) -> Alerts:
         lines = self._lines(len(frame))
@@ -189,6 +204,10 @@ class Monitor:
             offset = int(written.total_seconds())
         since = moment.replace(tzinfo=None) - datetime(1970, 1, 1)
         return Decimal(since // timedelta(microseconds=1)).scaleb(-6) - (offset or 0)
+
+
+def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(frames) if len(frames) > 1 else frames[0]
 
 
 def _is_column(cells: Any) -> bool:

@@ -44,6 +44,8 @@ class Tracker:
         self._watermark: int | None = None
         self._untrimmed = self._unswept = self._size = 0
         self._sweeping = False
+        # How many records of earlier steps the last one had to go through again.
+        self.carried = 0
 
     def add(self, records: Arrivals) -> Alerts:
         rows, row = records.rows, records.row
@@ -127,6 +129,7 @@ class Tracker:
             return Alerts()
         buffer, pace, sweeping = self.buffer, self.pace, self._sweeping
         rows = self._stepper.records_of(buffer, slots, new)
+        self.carried = len(rows["start"]) - (len(new["start"]) if new else 0)
         times, labels = picked(buffer.times, slots), buffer.labels[slots]
         now = pace.high if closing else pace.now
         self._stepper.planner.timeline.end = None if self._setup.options.until else now
