@@ -1,7 +1,7 @@
 """How often a head holds by chance: with each activation moved to any moment of its entity."""
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import attrs
@@ -108,8 +108,9 @@ class Draws:
 
 class BaseRates:
     def __init__(self, streams: Streams) -> None:
-        self._streams, self._timeline = streams, streams.timeline
-        self._window_moments = lru_cache(maxsize=32)(self._counted)
+        self._timeline = streams.timeline
+        # A cache of a method would be a cycle, and keep the records until the next collection.
+        self._window_moments = lru_cache(maxsize=32)(partial(_counted, streams))
 
     def of(self, verdicts: Verdicts) -> float | None:
         """For a rule with at least one activation."""
@@ -139,28 +140,29 @@ class BaseRates:
         moments = self._window_moments(match.window, grid, *within)
         return moments if match is head else moments[[1, 0, 2]]
 
-    def _counted(self, written: ast.Window, grid: Grid, low: float, high: float) -> Ints:
-        timeline, data = self._timeline, self._timeline.data
-        stream = self._streams.to_search(written.source)
-        pieces, records = Window(written, stream, timeline).pieces, stream.records
-        grid = Grid(grid.origin, step := grid.step or timeline.latest - timeline.earliest + 1)
-        first = grid.at_or_after(np.maximum(data.first, int(max(low, timeline.earliest))))
-        last = np.minimum(data.last, int(min(high - 1, timeline.latest)))
-        latest = max((e.offset for piece in pieces for e in piece if not e.infinite), default=0)
-        # Records lie on the grid, so each reaches whole steps of it, from `since` up to `until`.
-        since = np.array([-((edge.offset + edge.inward) // step) * step for _, edge in pieces])
-        until = np.array([(-(edge.offset + edge.inward) // step + 1) * step for edge, _ in pieces])
-        owners = stream.owners(np.arange(len(first), dtype=np.int32))
-        runs = records.start, records.offsets.take(owners), records.offsets[1:].take(owners)
 
-        def reached(last: Ints) -> tuple[Ints, Ints]:
-            stop, ticks = np.maximum(grid.at_or_before(last) + step, first), np.empty_like(first)
-            _ticks_reached(*runs, since, until, first, stop, np.empty_like(since), ticks)
-            return ticks, stop - first
+def _counted(streams: Streams, written: ast.Window, grid: Grid, low: float, high: float) -> Ints:
+    timeline, data = streams.timeline, streams.timeline.data
+    stream = streams.to_search(written.source)
+    pieces, records = Window(written, stream, timeline).pieces, stream.records
+    grid = Grid(grid.origin, step := grid.step or timeline.latest - timeline.earliest + 1)
+    first = grid.at_or_after(np.maximum(data.first, int(max(low, timeline.earliest))))
+    last = np.minimum(data.last, int(min(high - 1, timeline.latest)))
+    latest = max((e.offset for piece in pieces for e in piece if not e.infinite), default=0)
+    # Records lie on the grid, so each reaches whole steps of it, from `since` up to `until`.
+    since = np.array([-((edge.offset + edge.inward) // step) * step for _, edge in pieces])
+    until = np.array([(-(edge.offset + edge.inward) // step + 1) * step for edge, _ in pieces])
+    owners = stream.owners(np.arange(len(first), dtype=np.int32))
+    runs = records.start, records.offsets.take(owners), records.offsets[1:].take(owners)
 
-        holds, total = reached(last)
-        holds_finished, finished = reached(np.minimum(last, data.until - latest))
-        return np.array([holds, finished - holds_finished, total]) // step
+    def reached(last: Ints) -> tuple[Ints, Ints]:
+        stop, ticks = np.maximum(grid.at_or_before(last) + step, first), np.empty_like(first)
+        _ticks_reached(*runs, since, until, first, stop, np.empty_like(since), ticks)
+        return ticks, stop - first
+
+    holds, total = reached(last)
+    holds_finished, finished = reached(np.minimum(last, data.until - latest))
+    return np.array([holds, finished - holds_finished, total]) // step
 
 
 @kernel
