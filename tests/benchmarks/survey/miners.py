@@ -152,9 +152,9 @@ def _job(miner, write, large, planted, horizon=None, shapes=tuple(SHAPES), **fix
 JOBS = [
     _job("titarl", inputs.events, 100_000, r"A\[t\].*\s-> C\[", 20),
     _job("episode", episodes, 200_000, r"episode\(A, B, .*\s-> C\[", 200),
-    _job("interval", sequences, 100_000, r"e3\[t\]", shapes=("plain", "names", "tied", "wide")),
+    _job("interval", sequences, 300_000, r"e3\[t\]", shapes=("plain", "names", "tied", "wide")),
     _job("evolution", panel, 1_000_000, r"(?s)(->.*){3}", shapes=_PANELS, bins=10),
-    _job("abstraction", plateaus, 200_000, r"x\.\w+\[t\]\s+-> y\.", 20, _OF_SERIES),
+    _job("abstraction", plateaus, 500_000, r"x\.\w+\[t\]\s+-> y\.", 20, _OF_SERIES),
     _job("shape", ramps, 1_000_000, r"x\.rise\d?\[t\]\s+-> y\.fall", 50, _OF_SERIES, window=10),
     _job("fuzzy", labelled, 1_000_000, r"-> .*early", shapes=("plain", "single")),
     _job("lagged", followers, 1_000_000, r"x\[t\].*\s-> y\[t\+2\]", 5, _OF_SERIES),
