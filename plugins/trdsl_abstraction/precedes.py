@@ -124,6 +124,9 @@ def _preceded(
             low += 1
         if end[i] == ONGOING:
             continue
+        if i and (entity[i], start[i], end[i]) == (entity[i - 1], start[i - 1], end[i - 1]):
+            first[i], longest[i] = first[i - 1], longest[i - 1]
+            continue
         latest = min(start[i] + left, end[i] + gap)
         known = entity[i], end[i], latest, right, head_entity, head_start, head_end
         at = first[i] = longest[i] = _next_preceded(*known, low, stop)

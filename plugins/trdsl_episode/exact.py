@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Flags, Floats, Ids, Ints
+from trdsl.arrays import Flags, Ids
 from trdsl.language import ast
 from trdsl.mining.search import BY_CHANCE
 from trdsl.stats.rates import evidence_needed
@@ -18,7 +18,7 @@ from trdsl_episode.levels import Level
 from trdsl_episode.options import Episodes
 from trdsl_episode.pairing import Thresholds, heads_among, pair_up
 from trdsl_episode.scale import Scale, choose_scale, grid_of
-from trdsl_episode.screening import Screen
+from trdsl_episode.screening import CELLS_AN_EVENT, Screen
 from trdsl_episode.selection import Selection
 from trdsl_episode.shaping import Shaper
 from trdsl_episode.steps import Episode, Steps
@@ -30,6 +30,8 @@ _USUAL_ITEMS = 4
 # Then each level keeps its most frequent episodes and its most surprising, up to so many of each.
 _BEAM_EPISODES = 1_500
 _BEAM_OCCURRENCES = 8_000_000
+# It keeps fewer occurrences where following each takes longer than tallying this many events.
+_USUAL_WORK = 128
 # With a least support given, and without --all, only a level larger than this is cut down so.
 _LEVEL_EPISODES = 20_000
 _LEVEL_OCCURRENCES = 50_000_000
@@ -108,7 +110,7 @@ def frequent_episodes(problem: Problem, search: trdsl.Search) -> Iterator[Level]
                 f"episodes of one size passed the limit of {_LEVEL_EPISODES:,}, or "
                 f"{_LEVEL_OCCURRENCES:,} occurrences; raise --min-support or --min-count"
             )
-        return _beam(children, steps)
+        return _beam(children, steps, _BEAM_OCCURRENCES / max(_work(problem) / _USUAL_WORK, 1))
 
     for level in grow(
         steps,
@@ -170,7 +172,14 @@ def _sound_rules(
     return Selection(search, screen, shaper, evidence_needed(tried)).rules(findings)
 
 
-def _beam(children: Children, steps: Steps) -> Flags:
+def _work(problem: Problem) -> float:
+    """An occurrence is screened over the horizon, and scanned four times for its children."""
+    density, scale = len(problem.steps) / problem.step_count, problem.scale
+    screening = min(density, (1 << problem.steps.bits) / CELLS_AN_EVENT) * scale.lags
+    return screening + 4 * density * (scale.within_steps + 1)
+
+
+def _beam(children: Children, steps: Steps, occurrences: float) -> Flags:
     """A child is surprising if its item has more of its parent's children than of the stream."""
     count, family = children.count, 2 * children.parent + children.move % 2
     share = steps.counts[children.move // 2] / len(steps)
@@ -178,10 +187,6 @@ def _beam(children: Children, steps: Steps) -> Flags:
     surprise = count * np.log(count / expected) - count + expected
     kept = np.zeros(len(count), bool)
     for merit in (count, np.where(count > expected, surprise, 0)):
-        kept[_best(merit, count)] = True
+        order = np.argsort(-merit, kind="stable")[:_BEAM_EPISODES]
+        kept[order[count[order].cumsum() <= occurrences]] = True
     return kept
-
-
-def _best(merit: Floats | Ints, count: Ints) -> Ints:
-    order = np.argsort(-merit, kind="stable")[:_BEAM_EPISODES]
-    return order[count[order].cumsum() <= _BEAM_OCCURRENCES]

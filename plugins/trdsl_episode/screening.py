@@ -13,7 +13,7 @@ from trdsl_episode.levels import Level
 from trdsl_episode.steps import Episode, Steps, items_of
 
 # Adding a row of so many cells, most of them empty, costs what tallying one event does.
-_CELLS_AN_EVENT = 16
+CELLS_AN_EVENT = 16
 
 
 class Body(NamedTuple):
@@ -64,7 +64,7 @@ class Screen:
         self._keys, self._counts = steps.keys.copy(), steps.counts
         self._density = len(steps) / step_count
         cells = int(steps.keys[len(steps) - 1] >> steps.bits) + lags + 1 << steps.bits
-        self._grid = np.zeros(cells if cells <= _CELLS_AN_EVENT * len(steps) else 0, np.int8)
+        self._grid = np.zeros(cells if cells <= CELLS_AN_EVENT * len(steps) else 0, np.int8)
         if len(self._grid):
             self._grid[steps.keys[: len(steps)]] = 1
 
