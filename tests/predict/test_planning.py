@@ -106,3 +106,17 @@ def test_what_cannot_be_planned_is_explained(cli, rules, options, message):
     done = cli("plan", rules, "--goal", "G", "--actions", "A", *options)
     assert (done.status, done.out) == (2, "")
     assert message in done.err
+
+
+@pytest.mark.parametrize(
+    ("rules", "chance"),
+    [
+        ("A[t] -> G[t+1,t+5] 50%\nA[s] & B[s-5,s] -> G[s+1,s+5] 60%", 0.6),
+        ("A[t] -> G[t+1,t+5] 50%\nA[t] & B[t-5,t] -> !G[t+1,t+5] 10%", 0.45),
+        ("A[t] -> !G[t+1,t+5] 80%\nA[t] & B[t-5,t] -> G[t+1,t+5] 90%", 0.9),
+        ("A[t] -> G[t,t+10]\nA[t] -> !G[t,t+5]", 0.5),
+    ],
+)
+def test_which_rule_replaces_which(rules, chance):
+    found = trdsl.plan(f"{rules}\nA[t] -> B[t]", "G", ["A"], deadline=20)
+    assert found.chance == pytest.approx(chance, abs=0.01)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import attrs
 
@@ -11,6 +12,7 @@ from trdsl.host.installed import available
 from trdsl.language import ast
 from trdsl.language.lengths import length
 from trdsl.language.rules import Rule
+from trdsl.language.scopes import anchor_of
 from trdsl.predict.claims import Unusable, claimed_confidence, note_left_out
 
 
@@ -44,11 +46,14 @@ class Cause:
     def refines(self, other: "Cause") -> bool:
         """Whether this asks at least as much as another with the same anchor and effect."""
         (low, high), (other_low, other_high) = self._extent, other._extent
+        # A rule that may prevent its head leaves the causes to act wherever it fails.
+        alike = self.effects[0].prevents == other.effects[0].prevents
         overlap = max(low, other_low) < min(high, other_high)
         return (
             (overlap or self.effects[0].window == other.effects[0].window)
             and len(self.effects) >= len(other.effects)
             and self._asked >= other._asked
+            and (alike or (other.effects[0].prevents and self._asked != other._asked))
         )
 
     @cached_property
@@ -83,7 +88,7 @@ def names_in(*nodes: ast.Node) -> set[str]:
 
 def causes_of(goal: str, rules: Sequence[Rule], given: Collection[str]) -> list[Cause]:
     """The rules that bear on the goal, directly or through others. A notice names the unusable."""
-    parts_of, by_head = [Parts.of(rule) for rule in rules], defaultdict(list)
+    parts_of, by_head = [Parts.of(_anchored_on_t(rule)) for rule in rules], defaultdict(list)
     for place, parts in enumerate(parts_of):
         for name in names_in(*parts.head):
             by_head[name].append(place)
@@ -101,6 +106,19 @@ def causes_of(goal: str, rules: Sequence[Rule], given: Collection[str]) -> list[
                 left_out.append((rule, str(reason)))
     note_left_out(left_out)
     return found
+
+
+def _anchored_on_t(rule: Rule) -> Rule:
+    """Rules are compared by their conditions, whatever they call their anchors."""
+    own = anchor_of(rule).variable
+    swaps = {own: "t", "t": own}
+
+    def swapped(part: Any) -> Any:
+        fields = ("left", "right") if isinstance(part, ast.Relation) else ("variable",)
+        names = {key: swaps[name] for key in fields if (name := getattr(part, key, None)) in swaps}
+        return attrs.evolve(part.rebuilt(swapped), **names)
+
+    return rule if own == "t" else swapped(rule)
 
 
 def _check_body(parts: Parts, given: Collection[str]) -> None:

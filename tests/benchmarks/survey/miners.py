@@ -124,6 +124,10 @@ def labelled(records, shape, folder):
     return {}
 
 
+def _unwrapped(text):
+    return re.sub(r"\n +", " ", text)
+
+
 def _job(miner, write, large, planted, horizon=None, shapes=tuple(SHAPES), **fixed):
     """`planted` is a pattern that some printed rule must have."""
 
@@ -142,7 +146,7 @@ def _job(miner, write, large, planted, horizon=None, shapes=tuple(SHAPES), **fix
         words,
         lambda output, given: output.strip(),
         lambda data, given: str(trdsl.mine(miner, data, **options(given))).strip(),
-        lambda text, given: given.shape in _UNPLANTED or bool(re.search(planted, text)),
+        lambda text, given: given.shape in _UNPLANTED or bool(re.search(planted, _unwrapped(text))),
         shapes,
         small=10_000,
         threaded=True,

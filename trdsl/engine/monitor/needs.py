@@ -1,7 +1,7 @@
 """How far from its anchor a rule looks, in each source. That says what a stream may forget."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from trdsl.engine.planner import Parts
@@ -30,7 +30,7 @@ class Needs:
     def __init__(
         self,
         parts: Parts,
-        conditions: Iterable[ast.Condition],
+        conditions: Sequence[ast.Condition],
         measure: Callable[[ast.Amount], float],
     ) -> None:
         self._measure = measure
@@ -45,7 +45,7 @@ class Needs:
         # Whether a record that is there may count only once the watermark has passed it.
         self.lags = False
         nodes = [node for condition in conditions for node in condition.walk()]
-        self._used = {variable for node in nodes for variable, _ in uses(node)}
+        self._used = {variable for condition in conditions for variable, _ in uses(condition)}
         for node in nodes:
             self._visit(node)
         edges = [node for node in nodes if isinstance(node, ast.Edge)]
