@@ -52,7 +52,9 @@ def mine(miner: Titarl, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     if miner.grid is None:
         chosen["grid"] = ",".join(str(space.amount(lag)) for lag in space.grid)
     search.chose(**chosen)
-    learned = search.each(lambda head: Learner(space, head).learned(), space.heads, "heads")
+    learned = search.each(
+        lambda head: Learner(space, head).learned(), space.heads, "heads", forks=True
+    )
     # Windows that open at the anchor are nested, so each doubling is one more candidate.
     nested = len(space.heads) * len(space.streams) * space.horizon.bit_length()
     for each in learned if search.options.all else without_echoes(space, learned):

@@ -34,7 +34,8 @@ class Learned:
     """What is left of a draft once its head is done: no activations, unless it may be an echo."""
 
     rule: trdsl.Rule
-    head: Stream
+    # The number of its head's stream.
+    head: int
     window: Pieces
     activations: Ints
     # Whether other entities' heads come after the activations more often than before them.
@@ -42,7 +43,7 @@ class Learned:
 
     @classmethod
     def of(cls, draft: Draft) -> "Learned":
-        space, own = draft.space, (draft.rule(), draft.head, draft.window)
+        space, own = draft.space, (draft.rule(), draft.head.number, draft.window)
         few = 1 < len(space.data.entities) <= _MOST_ENTITIES and _may_afford([draft.head])
         if space.search.options.all or not few:
             return cls(*own, np.empty(0, np.int64))
@@ -53,7 +54,7 @@ def without_echoes(space: Space, rules: Sequence[Learned]) -> Sequence[Learned]:
     """The rules that still add something once every name in another entity may be a cause."""
     by_head: dict[Stream, list[Learned]] = {}
     for rule in rules:
-        by_head.setdefault(rule.head, []).append(rule)
+        by_head.setdefault(space.streams[rule.head], []).append(rule)
     if 4 * sum(rule.is_coupled for rule in rules) <= len(rules) or not _may_afford([*by_head]):
         return rules
     network, groups, jobs = _Network(space), [*by_head.values()], space.search.options.jobs
@@ -106,12 +107,13 @@ class _Network:
         return np.asarray(np.sum(counts, axis=0), np.float64)
 
     def pairs(self, rivals: Sequence[Learned]) -> int:
-        at = self._space.axis.entity_and_time(rivals[0].head.positions)[1]
+        at = self._space.axis.entity_and_time(self._space.streams[rivals[0].head].positions)[1]
         items = [(own, at, _reach(rivals)) for own in self._clocked]
         return sum(self._holder.map(_pairs_within, items)) // 2
 
     def causes(self, rivals: Sequence[Learned]) -> Causes:
-        space, heads, count = self._space, rivals[0].head.positions, self._count
+        space, count = self._space, self._count
+        heads = space.streams[rivals[0].head].positions
         entity, at = space.axis.entity_and_time(heads)
         entries: list[tuple[Any, Any, Any]] = []
         exposures: list[float] = []

@@ -11,6 +11,7 @@ import numpy as np
 import trdsl
 from trdsl.arrays import Flags, Floats, Ints
 from trdsl.cluster.holding import Held
+from trdsl.engine.search import seek
 from trdsl.language import ast
 from trdsl.language.rules import Let
 from trdsl.mining.rounding import roundest_number
@@ -59,7 +60,6 @@ class _Findings(NamedTuple):
     as_event: list[Source]
     levels: list[Source]
     is_measured: bool = False
-    has_rows: bool = False
 
 
 class Survey:
@@ -76,8 +76,7 @@ class Survey:
         answers = self.holder.map(look, [*zip(self._groups, range(len(self._groups)), strict=True)])
         self._found = found = {name: each for answer in answers for name, each in answer.items()}
         self.series = [name for name in data.series if found[name].is_measured]
-        by_rows = any(found[name].has_rows for name in events)
-        taken = [n for n in self.series if found[n].as_event and self._is_apart(n, by_rows)]
+        taken = [n for n in self.series if found[n].as_event and self._is_apart(n)]
         self.sources = [
             *(found[name].as_event[0] for name in events + taken),
             *(ends for name in events + taken for ends in found[name].as_event[1:]),
@@ -102,20 +101,24 @@ class Survey:
         counts: Ints = np.sum(self.holder.map(_counted, self.by_group()), axis=0)
         return counts
 
-    def _is_apart(self, name: str, by_rows: bool) -> bool:
-        """Whether a series has rows of its own, as a blood test has, and not those of events."""
-        records = self._data[name]
-        # A table with no other columns keeps no row numbers, so the times must tell.
-        if (keys := records.row if by_rows else records.start) is None:
-            return False
-        items = [(group, keys, by_rows) for group in self._groups]
-        shared = functools.reduce(np.logical_or, self.holder.map(_among_events, items))
-        return not (shared.any() if by_rows else shared.all())
+    def _is_apart(self, name: str) -> bool:
+        """Whether a series has times of its own, as a blood test has, unlike a column of a log."""
+        samples = self._data[name]
+        times = trdsl.Records(samples.entity_count, samples.entity, samples.start)
+        answers = self.holder.map(_accompanied, [(group, times) for group in self._groups])
+        fresh = (np.diff(times.start, prepend=0) != 0) | (np.diff(times.entity, prepend=-1) != 0)
+        return bool((fresh & ~functools.reduce(np.logical_or, answers)).any())
 
 
-def _among_events(group: trdsl.Dataset, keys: Ints, by_rows: bool) -> Flags:
-    theirs = (group[name].row if by_rows else group[name].start for name in group.events)
-    return np.isin(keys, np.concatenate([keys[:0], *(own for own in theirs if own is not None)]))
+def _accompanied(group: trdsl.Dataset, times: trdsl.Records) -> Flags:
+    """The first of those at each time that an event has, or a series with fewer records."""
+    found = np.zeros(len(times), bool)
+    for records in group.own.values():
+        if records.value is None or len(records) < len(times):
+            place = seek(times, records.entity, records.start).clip(max=len(times) - 1)
+            same = (times.start[place] == records.start) & (times.entity[place] == records.entity)
+            found[place[same]] = True
+    return found
 
 
 def _counted(group: trdsl.Dataset, sources: dict[int, Source]) -> Ints:
@@ -128,10 +131,7 @@ def _counted(group: trdsl.Dataset, sources: dict[int, Source]) -> Ints:
 def _findings(
     has_events: bool, targets: Sequence[str], group: trdsl.Dataset, number: int
 ) -> dict[str, _Findings]:
-    found = {
-        name: _Findings(number, [*_as_event(group, name)], [], has_rows=group[name].row is not None)
-        for name in group.events
-    }
+    found = {name: _Findings(number, [*_as_event(group, name)], []) for name in group.events}
     for name in group.series:
         found[name] = _Findings(number, [], [])
         if name not in group.counters and not _is_label(group, name):

@@ -7,11 +7,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trdsl_titarl.entropy import best_cut, gain
+from trdsl_titarl.causes import share_out
+from trdsl_titarl.entropy import best_cells, best_cut, gain
 from trdsl_titarl.event_conditions import present_in_cells
 from trdsl_titarl.kernels import best_windows, tally_cells
 from trdsl_titarl.stretches import Stretch
 from trdsl_titarl.unit_rules import lags_before
+from trdsl_titarl.windows import any_in, places_in
 
 NAMES = 3
 logs = st.lists(st.tuples(st.integers(0, 30), st.integers(0, NAMES - 1)), min_size=1).map(sorted)
@@ -88,6 +90,46 @@ def test_best_cut(rows, below):
     if kept:
         best = max(gain(k.sum(), hits[k].sum(), *totals) for k in kept)
         assert math.isclose(cut.gain, best, abs_tol=1e-9)
+
+
+@given(logs, moments, st.integers(-8, 8), st.integers(0, 8))
+def test_windows_around_positions_in_any_order(log, at, low, width):
+    records, at, high = np.array([time for time, _ in log]), np.array(at, np.int64), low + width
+    pairs = [
+        (a, r) for a, x in enumerate(at) for r, y in enumerate(records) if low <= y - x <= high
+    ]
+    assert list(zip(*places_in(records, at, low, high), strict=True)) == pairs
+    found = any_in(records, at, ((low, high),))
+    assert set(np.flatnonzero(found)) == {a for a, _ in pairs}
+
+
+@given(st.lists(st.tuples(*[st.booleans()] * 5), min_size=1, max_size=12), st.booleans())
+def test_best_cells(rows, negated):
+    table = np.array(rows * 8).T.copy()
+    hits, occupied = table[0], table[1:]
+
+    def gain_of(cells):
+        kept = occupied[sorted(cells)].any(axis=0)
+        return (-1) ** negated * gain(kept.sum(), hits[kept].sum(), len(hits), hits.sum())
+
+    chosen, best = set(), 0
+    while gain_of(flipped := max((chosen ^ {cell} for cell in range(4)), key=gain_of)) > best + 2:
+        chosen, best = flipped, gain_of(flipped)
+    found, cells = best_cells(occupied, hits, np.zeros(4, bool), negated)
+    assert (found, set(cells)) == (best, chosen)
+
+
+@given(st.lists(st.lists(st.tuples(st.integers(0, 2), st.floats(0.1, 9)), min_size=1), min_size=1))
+def test_share_out(records):
+    rates, expected = np.array([1, 0.5, 3]), np.zeros(3)
+    for entries in records:
+        for cause, weight in entries:
+            expected[cause] += rates[cause] * weight / sum(rates[c] * w for c, w in entries)
+    cause, weights = zip(*itertools.chain(*records), strict=True)
+    offsets, credit = np.cumsum([0, *map(len, records)]), np.zeros(3)
+    entries = np.array(cause, np.int32), np.array(weights)
+    share_out(offsets, *entries, rates, np.zeros(len(records)), credit)
+    assert np.allclose(credit, expected)
 
 
 def test_a_perfect_split_gains_all_the_entropy():

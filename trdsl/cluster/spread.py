@@ -4,7 +4,7 @@ import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -37,22 +37,29 @@ class Spread(Dataset):
         return tuple(sorted(self.valued))
 
 
+class _Name(NamedTuple):
+    size: int
+    is_own: bool
+    is_series: bool
+    is_counter: bool
+
+
 def spread(holder: Holder, groups: Sequence[Held[Dataset]]) -> Spread:
     """The dataset of groups that have the same clock and entities, and different names."""
-    own, shared, sizes, valued = {}, {}, {}, set[str]()
+    homes, names = {}, dict[str, _Name]()
     for group, listed in zip(groups, holder.map(_listed, [(g,) for g in groups]), strict=True):
-        for name, size, is_own, is_series in listed:
-            (own if is_own else shared)[name], sizes[name] = group, size
-            valued.update([name] * is_series)
+        homes |= dict.fromkeys(listed, group)
+        names |= listed
     [fields] = holder.map(_without_names, [(groups[0],)])
     return Spread(
         **fields,
-        own=_Fetched(holder, own),
-        shared=_Fetched(holder, shared),
+        own=_Fetched(holder, {name: homes[name] for name in names if names[name].is_own}),
+        shared=_Fetched(holder, {name: homes[name] for name in names if not names[name].is_own}),
+        counters=frozenset(name for name in names if names[name].is_counter),
         holder=holder,
         groups=groups,
-        sizes=sizes,
-        valued=frozenset(valued),
+        sizes={name: names[name].size for name in names},
+        valued=frozenset(name for name in names if names[name].is_series),
         entity_sizes=np.sum(holder.map(records_of_entities, [(g,) for g in groups]), axis=0),
     )
 
@@ -132,11 +139,15 @@ def _records(group: Dataset, name: str) -> Records:
     return attrs.evolve((group.own if name in group.own else group.shared)[name])
 
 
-def _listed(group: Dataset) -> list[tuple[str, int, bool, bool]]:
-    series = set(group.series)
-    return [(n, size, n in group.own, n in series) for n, size in name_sizes(group).items()]
+def _listed(group: Dataset) -> dict[str, _Name]:
+    return {
+        name: _Name(
+            len(records), name in group.own, records.value is not None, name in group.counters
+        )
+        for name, records in {**group.own, **group.shared}.items()
+    }
 
 
 def _without_names(group: Dataset) -> dict[str, Any]:
     fields = attrs.asdict(group, recurse=False)
-    return {name: fields[name] for name in fields.keys() - {"own", "shared"}}
+    return {name: fields[name] for name in fields.keys() - {"own", "shared", "counters"}}

@@ -11,7 +11,7 @@ from trdsl.cluster.spread import Spread, records_of_entities
 from trdsl.data.dataset import Dataset
 from trdsl.data.records import Records
 from trdsl.engine.evaluator import Evaluator
-from trdsl.engine.results import Result
+from trdsl.engine.results import Results
 from trdsl.engine.verdicts import Verdicts
 from trdsl.language import ast
 from trdsl.language.rules import Rule
@@ -34,10 +34,10 @@ class Judge:
         # An evaluator keeps every name that it meets, and in the end would have fetched them all.
         return Evaluator(self._data, jobs=1) if isinstance(self._data, Spread) else self._evaluator
 
-    def measures(self, rules: Sequence[Rule]) -> Sequence[Result]:
-        if not isinstance(self._data, Spread):
-            return self.evaluator.evaluate(rules)
-        return [_without_data(self.evaluator.evaluate([rule])[0]) for rule in rules]
+    def measures(self, rules: Sequence[Rule]) -> Results:
+        if isinstance(self._data, Spread):
+            return measures(rules, self._data, jobs=1)
+        return self._evaluator.evaluate(rules)
 
     def with_records(self, data: Dataset, name: str, records: Records) -> "Judge":
         """A judge of its data, as some rule counts time, with one more name."""
@@ -82,9 +82,11 @@ class Judge:
         return evidence(trial.rate, rival) / wider.clumping
 
 
-def _without_data(result: Result) -> Result:
-    share = result.base_rate
-    return attrs.evolve(result, base_rate=lambda: share)
+def measures(rules: Sequence[Rule], data: Dataset, jobs: int | None) -> Results:
+    """Of data on a cluster, only one rule's names are here at a time."""
+    if not isinstance(data, Spread):
+        return Evaluator(data, jobs).evaluate(rules)
+    return Results(tuple(Evaluator(data, jobs).evaluate([rule]).detached()[0] for rule in rules))
 
 
 def without_one_condition(rule: Rule) -> Iterator[Rule]:

@@ -25,6 +25,7 @@ from trdsl.mining import descriptive, holdout, selection
 from trdsl.mining.judge import Judge
 from trdsl.mining.notes import annotated
 from trdsl.mining.search import Progress, Search, cut
+from trdsl.parts.scan import Scan
 
 if TYPE_CHECKING:
     from trdsl.cluster.datasets import Files
@@ -33,15 +34,31 @@ if TYPE_CHECKING:
 MOST_RULES = 200_000
 
 
-def mine(miner: str | type, data: Dataset, *, client: Any = None, **options: Any) -> RuleSet:
+def mine(miner: str | type, data: Dataset | Scan, *, client: Any = None, **options: Any) -> RuleSet:
     """The rules that a miner finds, best first. Give the miner's name, or its class.
 
     `client` is a `distributed.Client`, a Dask scheduler's address, or "local".
     """
     kind = miner_named(miner) if isinstance(miner, str) else checked(miner)
     instance, shared = configure(kind, options)
-    with cluster_for(instance, client) as cluster:
-        return run_miner(instance, shared, data, cluster=cluster).rules
+    with cluster_for(instance, client) as cluster, read(data, instance, shared, cluster) as found:
+        return run_miner(instance, shared, found, cluster=cluster).rules
+
+
+@contextlib.contextmanager
+def read(
+    data: Dataset | Scan, miner: Any, options: SharedOptions, cluster: "Cluster | None"
+) -> Iterator[Dataset]:
+    """Scanned data is loaded here, unless the miner can leave it on a cluster's workers."""
+    with contextlib.ExitStack() as cleanup:
+        if not isinstance(data, Scan):
+            yield data
+        elif cluster and _works_in_parts(miner, options):
+            from trdsl.mining.scanned import spread_from
+
+            yield spread_from(data, cluster, cleanup)
+        else:
+            yield data.loaded()
 
 
 @contextlib.contextmanager
@@ -80,8 +97,9 @@ def run_miner(
 
         return StreamRun(miner, options, {}).read([data])
     traits = traits_of(miner)
-    if cluster and works_in_parts(miner, options) and not isinstance(data, Spread):
-        data, files = spread(cluster.holder, held_in_groups(cluster.holder, data)), None
+    if cluster and _works_in_parts(miner, options):
+        holder, files = cluster.holder, None
+        data = data if isinstance(data, Spread) else spread(holder, held_in_groups(holder, data))
     prepare = functools.partial(_prepared, options=options, traits=traits)
     search, judge = prepare(data, progress=progress)
     if cluster:
@@ -107,7 +125,7 @@ def run_miner(
     return Outcome(as_file(rules, data.series), search.interrupted)
 
 
-def works_in_parts(miner: Any, options: SharedOptions) -> bool:
+def _works_in_parts(miner: Any, options: SharedOptions) -> bool:
     """Counting steps takes the times of all names together."""
     traits = traits_of(miner)
     in_steps = options.unit and parse(f"unit {options.unit}", "--unit").preamble.in_steps

@@ -29,6 +29,7 @@ from trdsl.host.mining_options import SharedOptions, flag
 from trdsl.language import ast
 from trdsl.language.parser import parse
 from trdsl.language.rules import Rule, Unit
+from trdsl.mining.forks import in_forks, may_fork
 from trdsl.mining.judge import Judge
 from trdsl.mining.tally import Tally
 from trdsl.parallel import cores, in_threads
@@ -146,13 +147,21 @@ class Search(Tally):
         if self._progress:
             self._progress(done, total, what)
 
-    def each(self, work: Callable[[T], Sequence[R]], items: Sequence[T], what: str) -> list[R]:
+    def each(
+        self, work: Callable[[T], Sequence[R]], items: Sequence[T], what: str, forks: bool = False
+    ) -> list[R]:
         """All that `work` finds for the items, in their order, until the search is stopped."""
-        found = self.map(lambda item: () if self.stopped else work(item), items, what)
+        found = self.map(lambda item: () if self.stopped else work(item), items, what, forks)
         return list(itertools.chain.from_iterable(found))
 
-    def map(self, work: Callable[[T], R], items: Sequence[T], what: str) -> list[R]:
-        """`work` of every item, in their order, on `--jobs` threads or on the cluster."""
+    def map(
+        self, work: Callable[[T], R], items: Sequence[T], what: str, forks: bool = False
+    ) -> list[R]:
+        """`work` of every item, in their order, on `--jobs` threads or on the cluster.
+
+        With `forks`, copies of this process may stand in for the threads. `work` must then change
+        nothing but this search's counts, and give values that can be pickled.
+        """
         done = itertools.count(1)
 
         def tracked(item: T) -> R:
@@ -166,6 +175,8 @@ class Search(Tally):
             found = self.remote.map(self, work, items, what)
             if found is not None:
                 return found
+        elif forks and may_fork(len(items), self.threads):
+            return in_forks(self, work, items, what)
         return in_threads(tracked, items, self.options.jobs)
 
     @cached_property

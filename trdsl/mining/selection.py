@@ -77,9 +77,10 @@ def sound(results: Sequence[Result], search: Search, judge: Judge, tried: int) -
         return kept
 
     by_subject: dict[object, list[Selected]] = {}
-    for each in _best_first([s for s in search.map(significant, results, "rules to test") if s]):
+    tested = search.map(significant, results, "rules to test", forks=True)
+    for each in _best_first([s for s in tested if s]):
         by_subject.setdefault(subject(each.result.rule), []).append(each)
-    by_head = search.map(new, [*by_subject.values()], "heads whose rules to compare")
+    by_head = search.map(new, [*by_subject.values()], "heads whose rules to compare", forks=True)
     standing = [s for kept in by_head for s in kept]
     corrected = [search.charge(s.result.rule, tried) * math.exp(-s.evidence) for s in standing]
     adjusted = zip(standing, corrected if descriptive else stepped_up(corrected), strict=True)

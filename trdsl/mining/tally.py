@@ -8,12 +8,14 @@ from trdsl.language.rules import Rule
 
 
 class Tally:
+    # One for all, so that a tally can be pickled.
+    _lock = threading.Lock()
+
     def __init__(self) -> None:
         self.candidates = 0
         self.removals: Counter[str] = Counter()
         self.shortcuts: set[str] = set()
         self._favoured: dict[tuple[ast.Condition, ast.Condition], int] = {}
-        self._lock = threading.Lock()
 
     def tried(self, candidates: int) -> None:
         """Count candidates that were looked at, so that significance can pay for them."""

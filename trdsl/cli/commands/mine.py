@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from trdsl.cli.cluster_options import add_scheduler_option
-from trdsl.cli.data_options import add_data_options, data_keywords, load_data
+from trdsl.cli.data_options import add_data_options, data_keywords
 from trdsl.cli.main import INTERRUPTED
 from trdsl.errors import TrdslError, notices
 from trdsl.files import write_atomically
@@ -16,7 +16,7 @@ from trdsl.host.miner import configure, is_streaming, miner_named, traits_of
 from trdsl.host.mining_options import SharedOptions, flag, option_types
 
 if TYPE_CHECKING:
-    from trdsl.data.dataset import Dataset
+    from trdsl.engine.results import Results
     from trdsl.mining.run import Outcome
 
 
@@ -37,9 +37,8 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     args.unit = options.unit
 
     from trdsl.cli.results import print_results, print_unmeasured
-    from trdsl.parts.evaluating import evaluate
 
-    outcome, data = _mined(miner, options, args)
+    outcome, results = _mined(miner, options, args)
     text = f"{outcome.rules}\n" if outcome.rules else ""
     if args.output:
         write_atomically(args.output, text)
@@ -47,18 +46,20 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
         notices.info(f"wrote {count:,} rule{'s' * (count != 1)} to {args.output}")
     elif args.format == "rules":
         print(text, end="")
-    elif data is None:
+    elif results is None:
         print_unmeasured(outcome.rules, args.format)
     else:
-        print_results(evaluate(outcome.rules, data, jobs=options.jobs), args.format)
+        print_results(results, args.format)
     return INTERRUPTED if outcome.interrupted else 0
 
 
 def _mined(
     miner: Any, options: SharedOptions, args: argparse.Namespace
-) -> tuple["Outcome", "Dataset | None"]:
-    """The outcome, and the data unless it was a stream."""
-    from trdsl.mining.run import cluster_for, run_miner
+) -> tuple["Outcome", "Results | None"]:
+    """The outcome, and its rules' measures if they are wanted and the data was no stream."""
+    from trdsl.mining.judge import measures
+    from trdsl.mining.run import cluster_for, read, run_miner
+    from trdsl.parts.scan import scan
 
     with cluster_for(miner, args.scheduler) as cluster:
         if is_streaming(miner):
@@ -70,9 +71,11 @@ def _mined(
             from trdsl.cluster.datasets import files_for
 
             files = files_for(cluster, args.data, data_keywords(args))
-        data = load_data(args.data, args)
         progress = _show_progress if sys.stderr.isatty() else None
-        return run_miner(miner, options, data, progress, cluster, files), data
+        with read(scan(args.data, **data_keywords(args)), miner, options, cluster) as data:
+            outcome = run_miner(miner, options, data, progress, cluster, files)
+            wanted = args.format != "rules"
+            return outcome, measures(outcome.rules, data, options.jobs) if wanted else None
 
 
 def _overview() -> str:

@@ -1,0 +1,66 @@
+import os
+import sys
+import time
+
+import pytest
+
+from trdsl.host.miner import Traits
+from trdsl.host.mining_options import SharedOptions
+from trdsl.mining.forks import in_forks
+from trdsl.mining.search import Search
+from trdsl.testing import simulate
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+
+ITEMS = range(24)
+
+
+@pytest.fixture
+def search():
+    return Search(simulate("A[t] -> B[t+1]", anchors=10), SharedOptions(jobs=2), Traits(), None)
+
+
+def test_results_keep_their_order_and_counts_add_up(search):
+    def work(item):
+        time.sleep(0.02)
+        search.tried(item)
+        return item, os.getpid()
+
+    items, processes = zip(*in_forks(search, work, ITEMS, "items"), strict=True)
+    assert list(items) == list(ITEMS)
+    assert len(set(processes)) == 2
+    assert search.candidates == sum(ITEMS)
+
+
+def test_what_a_dead_copy_did_is_done_again_and_counted_once(search):
+    here, done_there = os.getpid(), []
+
+    def work(item):
+        time.sleep(0.01)
+        search.tried(1)
+        if os.getpid() != here:
+            done_there.append(item)
+        return os._exit(1) if len(done_there) == 2 else item
+
+    assert in_forks(search, work, ITEMS, "items") == list(ITEMS)
+    assert search.candidates == len(ITEMS)
+
+
+@pytest.mark.parametrize("bad", [20, 21])
+def test_an_error_is_raised_here(search, bad):
+    with pytest.raises(ZeroDivisionError):
+        in_forks(search, lambda item: time.sleep(0.005) or 1 / (item - bad), ITEMS, "items")
+
+
+def test_a_copy_hears_of_an_interruption(search):
+    here, deadline = os.getpid(), time.monotonic() + 30
+
+    def work(item):
+        time.sleep(0.02)
+        if os.getpid() == here and item == ITEMS[-1]:
+            search.interruption.set()
+        while os.getpid() != here and not search.stopped and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return os.getpid() != here and search.stopped
+
+    assert any(in_forks(search, work, ITEMS, "items"))
