@@ -7,6 +7,7 @@ import io
 import logging
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -40,12 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Rule files are UTF-8 wherever they are redirected.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     if argv is None:
-        # Looking for garbage on the way out would take a good part of a short run.
-        atexit.register(gc.freeze)
-        # numpy's idle BLAS threads would otherwise spin through the imports, on cores in use.
-        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
-        if sys.argv[1:2] in (["check"], ["fmt"]):
-            gc.set_threshold(200_000)
+        _tune_process()
     handler = logging.StreamHandler()
     handler.setFormatter(_PlainText())
     notices.addHandler(handler)
@@ -65,6 +61,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         return PIPE_CLOSED
     finally:
         notices.removeHandler(handler)
+
+
+def _tune_process() -> None:
+    """Settings that only a process of our own may change."""
+    # numpy's idle BLAS threads would otherwise spin through the imports, on cores in use.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    # Looking for garbage among the imports, and on the way out, is a good part of a short run.
+    atexit.register(gc.freeze)
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    if sys.argv[1:2] not in (["check"], ["fmt"]):
+        after_imports = threading.Timer(1, gc.set_threshold, usual)
+        after_imports.daemon = True
+        after_imports.start()
 
 
 def _run(argv: list[str]) -> int:
