@@ -1,5 +1,6 @@
 """Reading a column that is not a time, a name or an entity: as numbers, as flags or as text."""
 
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -9,12 +10,11 @@ from numpy.typing import NDArray
 from trdsl.arrays import Flags, Floats
 from trdsl.data.column import NO_TEXT, Column
 from trdsl.data.labels import Labels
-from trdsl.data.numbers import Notation, filled
+from trdsl.data.numbers import EXACT_IN_FLOAT, Notation, filled, largest
 
 Kind = Literal["number", "flag", "text"]
 
 _FLAGS = {"false": 0.0, "true": 1.0}
-_EXACT_IN_FLOAT = 2**53
 
 
 class NeedsText(Exception):
@@ -29,7 +29,10 @@ class CellReader:
         self.kind = kind
         self._notation = notation
         self._keeps_ids = kind is None
-        self._labels = Labels()
+
+    @cached_property
+    def _labels(self) -> Labels:
+        return Labels()
 
     def study(self, cells: pl.Series) -> None:
         if self.kind is None:
@@ -106,5 +109,7 @@ def _has_huge_integers(cells: pl.Series) -> bool:
         floats = cells.cast(pl.Float64)
     else:
         return False
-    huge = np.abs(floats.to_numpy()) >= _EXACT_IN_FLOAT
-    return bool(huge.any() and cells.filter(huge).cast(pl.String).str.contains(r"^-?\d+$").any())
+    if largest(floats) < EXACT_IN_FLOAT:
+        return False
+    huge = cells.filter(floats.abs() >= EXACT_IN_FLOAT)
+    return huge.cast(pl.String).str.contains(r"^-?\d+$").any()

@@ -94,7 +94,7 @@ class Converter:
         waiting: list[pl.DataFrame] = []
         question = None
         for frame in frames:
-            waiting.append(frame := self._with_whole_times(frame))
+            waiting.append(frame := self._parsed(frame))
             try:
                 question = self._study(frame)
             except TrdslError as error:
@@ -108,15 +108,15 @@ class Converter:
         """Without a column of names, the other columns are what says which names there are."""
         return column in self.wanted or not self.roles.event or is_transition(column)
 
-    def _with_whole_times(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Studying and reading would each parse the text."""
-        if self.start.readings == [NUMBER] and len(self.roles.time) == 1:
-            cells = frame[self.start.name]
-            if cells.dtype == pl.String and (cells[0] or "").isdecimal():
-                numbers = cells.cast(pl.Int64, strict=False)
-                if not numbers.has_nulls():
-                    return frame.clone().replace_column(frame.get_column_index(cells.name), numbers)
-        return frame
+    def _parsed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """With numbers for the text that studying and reading would otherwise each parse."""
+        numeric = {name for name, reader in self.others.items() if reader.kind == "number"}
+        # Times must be whole for this, since a float could lose their last digits.
+        if self.start.readings == [NUMBER] and not self.notation.is_settled(self.start.name):
+            numeric.add(self.start.name)
+        if not numeric:
+            return frame
+        return pl.DataFrame([self.notation.parsed(c) if c.name in numeric else c for c in frame])
 
     def _study(self, frame: pl.DataFrame) -> TrdslError | None:
         for reader, columns in ((self.start, self.roles.time), (self._end, self.roles.end)):

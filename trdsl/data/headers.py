@@ -1,5 +1,6 @@
 """The column names that have a role by default."""
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -33,6 +34,7 @@ _THING = re.compile(rf"(?:{_THINGS})(?:id|no|nr|num|number|name|key|code)?")
 _ID = re.compile(r"(?:.*[\W_])?(?i:u?u?id)|.*[a-z0-9](?:ID|Id)|(?i:id)[\W_].*")
 
 
+@functools.lru_cache(1 << 16)
 def fold(header: str) -> str:
     """A header without what varies as it is retyped: letter case, spaces and underscores."""
     return "".join(header.casefold().replace("_", "").split())

@@ -11,6 +11,7 @@ from trdsl.data.hash_table import Hashes, HashTable
 
 # Ids below this index a table directly, which is many times quicker than hashing their text.
 _DIRECT = 1 << 24
+_CACHED = 30_000
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -28,17 +29,21 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def as_ids(cells: pl.Series) -> pl.Series:
     """Small whole numbers if that loses nothing, as it would for `007`, and otherwise text."""
+    numbers = _small_numbers(cells)
+    return as_text(cells) if numbers is None else numbers
+
+
+def _small_numbers(cells: pl.Series) -> pl.Series | None:
     is_text = cells.dtype == pl.String and (cells[0] or "").isdecimal()
-    if is_text or cells.dtype.is_integer():
-        numbers = cells.cast(pl.Int32, strict=False)
-        ids = numbers.to_numpy()
-        if not numbers.has_nulls() and ids.min() >= 0 and ids.max() < _DIRECT:
-            digits = len(ids) + sum(
-                np.count_nonzero(ids >= 10**k) for k in range(1, len(str(ids.max())))
-            )
-            if not is_text or cells.str.len_bytes().sum() == digits:
-                return numbers
-    return as_text(cells)
+    if not (is_text or cells.dtype.is_integer()):
+        return None
+    numbers = cells.cast(pl.Int32, strict=False)
+    if numbers.has_nulls() or (ids := numbers.to_numpy()).min() < 0 or ids.max() >= _DIRECT:
+        return None
+    if is_text:
+        digits = len(ids) + sum(np.count_nonzero(ids >= 10**k) for k in range(1, 8))
+        return numbers if cells.str.len_bytes().sum() == digits else None
+    return numbers
 
 
 class Labels:
@@ -80,27 +85,37 @@ class Labels:
 
         `NO_TEXT` indexes itself.
         """
-        frame = self.texts().alias("text").to_frame().with_row_index()
-        number = frame["text"].cast(pl.Int64, strict=False)
-        frame = frame.sort(*[number] * bool(number.count()), "text", nulls_last=True)
-        is_new = frame["text"].ne_missing(frame["text"].shift())
-        places = np.full(len(frame) + 1, NO_TEXT, np.int32)
-        places[frame["index"].to_numpy()] = is_new.to_numpy().cumsum() - 1
-        return tuple(frame["text"].filter(is_new).to_list()), places
+        texts = self.texts()
+        numbers = texts.cast(pl.Int64, strict=False)
+        # Sorting by one key is several times quicker than by two.
+        order = numbers.arg_sort()
+        if numbers.has_nulls() or not np.diff(numbers.gather(order).to_numpy()).all():
+            order = texts.arg_sort()
+            if numbers.count():
+                by_size = numbers.gather(order).alias("size").to_frame().with_columns(order=order)
+                order = by_size.sort("size", nulls_last=True, maintain_order=True)["order"]
+        texts = texts.gather(order)
+        is_new = texts.ne_missing(texts.shift())
+        places = np.full(len(texts) + 1, NO_TEXT, np.int32)
+        places[order.to_numpy()] = is_new.to_numpy().cumsum() - 1
+        return tuple(texts.filter(is_new).to_list()), places
 
     def _add(self, cells: pl.Series, keys: Hashes) -> Ids:
         text = as_text(cells)
         codes = np.full(len(cells), NO_TEXT, np.int32)
         own = self._own_codes(cells, text)
-        codes[own] = np.arange(self._count, self._count + own.sum())
-        self._texts.append(text.filter(own))
-        self._count += int(own.sum())
+        codes[own] = self._append(text.filter(own))
         self._codes.add(keys[own], codes[own])
         if not own.all():
             if (respelled := ~own & text.is_not_null().to_numpy()).any():
                 codes[respelled] = self.encode(text.filter(respelled))
             self._codes.add(keys[~own], codes[~own])
         return codes
+
+    def _append(self, texts: pl.Series) -> Ids:
+        self._texts.append(texts)
+        self._count += len(texts)
+        return np.arange(self._count - len(texts), self._count, dtype=np.int32)
 
     def _own_codes(self, cells: pl.Series, text: pl.Series) -> Flags:
         """Which new cells get a code of their own. The others take that of their text."""
@@ -111,6 +126,27 @@ class Labels:
 
 class Entities(Labels):
     """Here `7`, `"7"` and `" 7"` may keep several codes, which `ordered` gives one place."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # One more than each small number's code. The system provides only the pages in use.
+        self._direct = np.zeros(_DIRECT, np.int32)
+
+    def encode(self, cells: pl.Series) -> Ids:
+        # Hashing text is quicker than parsing it, until the table outgrows the cache.
+        parses = cells.dtype != pl.String or len(self) > _CACHED
+        if not parses or (ids := _small_numbers(cells)) is None:
+            return super().encode(cells)
+        numbers = ids.to_numpy().astype(np.intp)
+        codes = self._direct.take(numbers)
+        if len(absent := np.flatnonzero(codes == 0)):
+            met, places = numbers.take(absent), np.arange(len(absent), dtype=np.int32)
+            self._direct[met] = places
+            new = met[self._direct.take(met) == places]
+            self._direct[new] = self._append(pl.Series(new).cast(pl.String)) + 1
+            codes[absent] = self._direct.take(met)
+        codes -= 1
+        return codes
 
     def _own_codes(self, cells: pl.Series, text: pl.Series) -> Flags:
         return text.is_not_null().to_numpy()

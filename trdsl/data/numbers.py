@@ -7,6 +7,7 @@ import polars as pl
 from trdsl.data.labels import as_text
 from trdsl.errors import TrdslError
 
+EXACT_IN_FLOAT = 2**53
 _NOTHING = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n", "-", "--", "?", "."]
 _GAP = "[ '\u2019\u00a0\u202f\u2009]"
 _CURRENCY = "[$€£¥₹]"
@@ -31,6 +32,11 @@ def filled(cells: pl.Series) -> pl.Series:
     """Text cells, with null for `NA` and the other ways to write that there is nothing."""
     text = as_text(cells)
     return text.set(text.str.to_lowercase().is_in(_NOTHING).fill_null(False), None)
+
+
+def largest(numbers: pl.Series) -> float:
+    """In size, and leaving NaN aside."""
+    return max(float(numbers.max() or 0), -float(numbers.min() or 0))  # type: ignore[arg-type]
 
 
 def _tidy(text: pl.Series) -> pl.Series:
@@ -66,7 +72,7 @@ class Notation:
 
     def study(self, cells: pl.Series) -> None:
         """Look for a cell that settles the column's decimal mark."""
-        if self._given or cells.dtype != pl.String or cells.name in self.marks:
+        if cells.dtype != pl.String or self.is_settled(cells.name):
             return
         if cells.cast(pl.Int64, strict=False).null_count() == cells.null_count():
             return
@@ -109,6 +115,18 @@ class Notation:
         if column in self._doubts:
             self.marks[column] = "."
         return True
+
+    def is_settled(self, column: str) -> bool:
+        return bool(self._given) or column in self.marks
+
+    def parsed(self, cells: pl.Series) -> pl.Series:
+        """Text cells as numbers, if they all are plain ones that have nothing more to settle."""
+        if cells.dtype != pl.String:
+            return cells
+        has_point = (self._given or self.marks.get(cells.name)) == "."
+        numbers = cells.cast(pl.Float64 if has_point else pl.Int64, strict=False)
+        exact = not has_point or largest(numbers) < EXACT_IN_FLOAT
+        return numbers if exact and numbers.null_count() == cells.null_count() else cells
 
     def _mark(self, column: str) -> str | None:
         if mark := self._given or self.marks.get(column):

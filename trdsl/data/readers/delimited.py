@@ -89,8 +89,9 @@ def has_row_names(
 def _batches(
     source: Input, dialect: Dialect, headers: list[str], skipped: int
 ) -> Iterator[pl.DataFrame]:
-    # Each column costs a few calls in every batch, so a wide table takes larger blocks.
-    size = min(max(BLOCK, len(headers) << 16), 32 * BLOCK)
+    # Each column costs a few calls in every batch, so a wide or long table takes larger blocks.
+    size = min(source.path.stat().st_size // 96, 3 * BLOCK)
+    size = min(max(BLOCK, size, len(headers) << 16), 32 * BLOCK)
     remaining = map(dialect.evened, _after(blocks(source, size), skipped))
     line = skipped + 1
     for block in remaining:

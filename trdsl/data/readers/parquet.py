@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from trdsl.data.frames import in_batches
+from trdsl.data.frames import BATCH_ROWS, ahead
 from trdsl.host.reader import Input, Table
 
 
@@ -35,9 +35,19 @@ def batches(scans: Iterable[pl.LazyFrame], schema: pl.Schema) -> Iterator[pl.Dat
     columns = pl.DataFrame(schema=schema)
     for rows in scans:
         unread = [name for name in rows.collect_schema() if name not in schema]
-        for batch in in_batches(rows.drop(pl.selectors.by_name(unread))):
+        for batch in _slices(rows.drop(pl.selectors.by_name(unread))):
             alike = batch.schema == schema
             yield batch if alike else pl.concat([columns, batch], how="diagonal_relaxed")
+
+
+def _slices(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """Polars' own streaming reads far ahead. Longer slices cost less a row, but more memory."""
+    count = rows.select(pl.len()).collect().item()
+    scale = min(max(count // (48 * BATCH_ROWS), 1), 8)
+    size = scale * BATCH_ROWS
+    slices = (rows.slice(offset, size).collect() for offset in range(0, count, size))
+    for part in ahead(slices) if scale > 2 else slices:
+        yield from part.iter_slices(min(size, 2 * BATCH_ROWS))
 
 
 def files(folder: Path) -> list[Path]:

@@ -4,8 +4,6 @@ import codecs
 import io
 from collections.abc import Iterator
 
-import charset_normalizer
-
 from trdsl.errors import TrdslError
 from trdsl.host.reader import Input
 
@@ -87,6 +85,8 @@ def encoding_of(source: Input, sample: bytes) -> str:
         return str(given)
     if sample.isascii():
         return "ascii"
+    import charset_normalizer
+
     # The sample must not end in the middle of a character.
     if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         sample = sample[:2]
