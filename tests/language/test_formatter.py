@@ -93,3 +93,12 @@ def test_formatting_keeps_meaning_and_comments_and_is_idempotent(seed, width):
     assert after.statements == before.statements
     assert [c.text for c in after.comments] == [c.text for c in before.comments]
     assert trdsl.format_rules(formatted, width) == formatted
+
+
+def test_a_rule_set_prints_as_fmt_would_leave_it():
+    body = " & ".join(f"!name{number}[t-{number},t]" for number in range(1, 12))
+    curve = ",".join(map(str, range(40)))
+    rules = trdsl.parse(f"let up = shape(x, step=1, curve=[{curve}])\nup[t] & {body} -> B[t] 5%")
+    assert str(rules).count("\n") > 12
+    assert trdsl.format_rules(f"{rules}\n") == f"{rules}\n"
+    assert trdsl.parse(str(rules)) == rules
