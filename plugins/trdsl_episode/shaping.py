@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Flags, Ids, Ints
+from trdsl.arrays import Flags, Ids, Ints, MutableInts
 from trdsl_episode.pairing import Thresholds
 from trdsl_episode.scale import Scale
 from trdsl_episode.screening import Finding
@@ -63,24 +63,22 @@ class Shaper:
             return self._measure(Lagged(finding.body.episode, head, first.low, first.high), body)
 
         def may_join(other: Finding) -> bool:
-            """A quick bound: in a burst, dozens of items seem alike."""
-            members = [other, *(siblings[item] for item in items_of(best.rule.head))]
-            low, high = min(m.low for m in members), max(m.high for m in members) + within
-            starts = body[0]
-            for member in members:
-                times = self.steps.times(self.steps.events_of(member.item))
-                first = times[np.minimum(np.searchsorted(times, starts + low), len(times) - 1)]
-                starts = starts[first <= starts + high]
-            return len(starts) >= enough > 0
-
-        best = measure(((finding.item,),))
-        enough = MOST * best.excess
-        for other in siblings.values():
             apart = max(other.low - finding.high, finding.low - other.high)
             alike = MOST <= other.excess / finding.excess <= 1 / MOST
             # An item that is farther from the head than the body is makes a rule of its own.
-            near = apart <= min(within, other.low, finding.low)
-            if other.item != finding.item and alike and near and may_join(other):
+            return alike and apart <= min(within, other.low, finding.low)
+
+        best = measure(((finding.item,),))
+        others = [s for s in siblings.values() if s.item != finding.item and may_join(s)]
+        if (enough := MOST * best.excess) <= 0 or not others:
+            return best
+        # In a burst, dozens of items seem alike. Few come with the first one often enough.
+        members, together = [finding, *others], np.zeros(self.steps.item_count, np.int64)
+        lags = min(m.low for m in members), max(m.high for m in members) + within
+        stream = self.steps.keys, self.steps.bits
+        count_together(*stream, finding.body.starts, finding.item, *lags, together)
+        for other in others:
+            if together[other.item] >= enough:
                 heads = _with(best.rule.head, other.item)
                 longer = max(map(measure, heads), key=lambda measured: measured.excess)
                 if longer.excess >= enough and self.meets_thresholds(longer):
@@ -125,6 +123,24 @@ class Shaper:
             spans = np.searchsorted(times, starts[hit]), np.searchsorted(times, ends[hit], "right")
             found.append(events[_in_any(*spans, len(times))])
         return np.unique(np.concatenate(found))
+
+
+@trdsl.kernel
+def count_together(
+    keys: Ints, bits: int, starts: Ids, wanted: int, low: int, high: int, counts: MutableInts
+) -> None:
+    """For each item, the starts that have both it and the wanted one within those lags."""
+    mask, met_in = (1 << bits) - 1, np.full(len(counts), -1, np.int64)
+    for start in starts:
+        first = start
+        while keys[first] >> bits < (keys[start] >> bits) + low:
+            first += 1
+        past, has_wanted = first, False
+        while keys[past] >> bits <= (keys[start] >> bits) + high:
+            past, has_wanted = past + 1, has_wanted or keys[past] & mask == wanted
+        for event in range(first, past if has_wanted else first):
+            counts[keys[event] & mask] += met_in[keys[event] & mask] != start
+            met_in[keys[event] & mask] = start
 
 
 def _with(episode: Episode, item: int) -> Iterator[Episode]:

@@ -9,7 +9,7 @@ import trdsl
 from tests.episode import naive
 from tests.episode.streams import random_stream, table
 from trdsl.host.mining_options import SharedOptions
-from trdsl_episode import growth, lags, pairing
+from trdsl_episode import growth, lags, pairing, shaping
 from trdsl_episode.steps import Steps
 
 PAPER = Path(__file__).parents[1] / "cases" / "episodes.csv"
@@ -119,6 +119,15 @@ def test_screening_finds_the_windows_of_a_count_of_pairs(items, gridded):
         expected += rows[:count].tolist()
     assert len(expected) > bodies
     assert found[: counts.sum()].tolist() == expected
+
+
+def test_items_that_follow_a_start_together_are_counted_once():
+    random = np.random.default_rng(0)
+    time, item = random.integers(0, 300, 400), random.integers(0, 5, 400, np.int32)
+    steps, counts = Steps.of(np.zeros(400, np.int32), time, item, 5, 20), np.zeros(5, int)
+    shaping.count_together(steps.keys, steps.bits, steps.events_of(0), 1, 2, 5, counts)
+    after = [{*item[(time >= t + 2) & (time <= t + 5)]} for t in {*time[item == 0]}]
+    assert counts.tolist() == [sum({1, other} <= each for each in after) for other in range(5)]
 
 
 @pytest.mark.parametrize("seed", range(5))
