@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from trdsl.host.check import RuleFile
-from trdsl.host.installed import available
-from trdsl.host.source import Takes
+from trdsl.host.source import keyword_amounts
 from trdsl.language import ast
 from trdsl.language.spans import RuleError
 from trdsl.language.types import time_amounts
@@ -36,9 +35,4 @@ def unit_faults(file: RuleFile) -> Iterator[RuleError]:
 def _amounts(file: RuleFile) -> Iterator[ast.Amount]:
     for rule in file.rules:
         yield from time_amounts(rule)
-    for call in file.nodes(ast.Call):
-        if source := available("sources").get(call.function):
-            for keyword in call.keywords:
-                timed = source.keywords.get(keyword.key) is Takes.DURATION
-                if timed and isinstance(keyword.value, ast.Amount):
-                    yield keyword.value
+    yield from keyword_amounts(file.nodes(ast.Call))

@@ -10,7 +10,7 @@ from trdsl.data.dataset import Dataset
 from trdsl.engine.timeline import Timeline, missing_unit
 from trdsl.errors import first_few, suggest
 from trdsl.host.installed import available
-from trdsl.host.source import Takes, call_faults
+from trdsl.host.source import call_faults, keyword_amounts
 from trdsl.language import ast
 from trdsl.language.rules import Preamble, Rule
 from trdsl.language.spans import RuleError
@@ -30,7 +30,7 @@ def condition_faults(
     parts = list(preamble.expanded(condition).walk())
     for part in parts:
         yield from _faults(part, preamble, timeline)
-    for amount in (*time_amounts(condition), *_keyword_amounts(parts)):
+    for amount in (*time_amounts(condition), *keyword_amounts(parts)):
         try:
             if ast.magnitude(amount).is_finite():
                 timeline.ticks(amount)
@@ -43,22 +43,13 @@ def whole_amounts(rule: Rule, only: ast.Condition | None = None) -> Iterator[ast
     for side in (only,) if only else (rule.body, rule.head):
         parts = list(rule.preamble.expanded(side).walk())
         yield from (part.offset for part in parts if isinstance(part, ast.Edge))
-        yield from _keyword_amounts(parts)
+        yield from keyword_amounts(parts)
 
 
 def fineness_of(amounts: Iterable[ast.Amount], timeline: Timeline) -> int:
     """Into how many parts a tick must be cut for each finite amount to be whole."""
     finite = (amount for amount in amounts if ast.magnitude(amount).is_finite())
     return math.lcm(*(timeline.ticks(amount).denominator for amount in finite))
-
-
-def _keyword_amounts(parts: list[ast.Node]) -> Iterator[ast.Amount]:
-    for part in parts:
-        if isinstance(part, ast.Call) and (source := available("sources").get(part.function)):
-            for keyword in part.keywords:
-                timed = source.keywords.get(keyword.key) is Takes.DURATION
-                if timed and isinstance(keyword.value, ast.Amount):
-                    yield keyword.value
 
 
 def column_of(cell: ast.Cell, data: Dataset) -> Column | None:

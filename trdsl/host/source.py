@@ -1,6 +1,6 @@
 """The contract of a derived source."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
@@ -86,6 +86,16 @@ class Progress:
     thin: bool = False
     # For each record, the time that made it certain. By default it is the stream's present time.
     certain: "Ints | None" = None
+
+
+def keyword_amounts(nodes: Iterable[ast.Node]) -> Iterator[ast.Amount]:
+    """The durations in the keywords of those nodes that call an installed source."""
+    for call in nodes:
+        if isinstance(call, ast.Call) and (source := available("sources").get(call.function)):
+            for keyword in call.keywords:
+                timed = source.keywords.get(keyword.key) is Takes.DURATION
+                if timed and isinstance(keyword.value, ast.Amount):
+                    yield keyword.value
 
 
 def call_faults(call: ast.Call) -> Iterator[RuleError]:

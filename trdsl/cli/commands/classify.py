@@ -12,7 +12,8 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     add_engine_options(parser)
     add_data_options(parser)
     args = parser.parse_intermixed_args(argv)
-    rules, data = load_rules(args), load_data(args.data, args)
+    rules = load_rules(args)
+    data = load_data(args.data, args, rules)
 
     import attrs
 

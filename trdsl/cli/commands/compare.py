@@ -16,7 +16,7 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     add_data_options(parser)
     args = parser.parse_intermixed_args(argv)
     rules = load_rules(args)
-    a, b = load_data([args.a], args), load_data([args.b], args)
+    a, b = (load_data([path], args, rules) for path in (args.a, args.b))
 
     from trdsl.cli.comparisons import print_comparisons
     from trdsl.predict.comparing import compare
