@@ -15,12 +15,12 @@ from trdsl.cluster import connection, link, needs
 from trdsl.cluster.local import local_cluster
 from trdsl.host.installed import installed
 
-PUMPS = Path(__file__).parents[2] / "docs" / "examples" / "pumps.csv"
+BATCHES = Path(__file__).parents[2] / "docs" / "examples" / "batches.csv"
 
 
 @pytest.fixture
 def refusal(cli):
-    def run(address, miner="titarl", data=PUMPS, *options):
+    def run(address, miner="interval", data=BATCHES, *options):
         ran = cli("mine", miner, data, "--scheduler", address, *options)
         assert (ran.status, ran.out) == (2, "")
         assert "Traceback" not in ran.err
@@ -71,7 +71,7 @@ def test_what_is_no_address(refusal, address):
 
 def test_what_is_no_client():
     with pytest.raises(trdsl.TrdslError, match=r"takes a distributed\.Client"):
-        trdsl.mine("titarl", trdsl.load(PUMPS), client=4)
+        trdsl.mine("interval", trdsl.load(BATCHES), client=4)
 
 
 def test_an_unreachable_scheduler(refusal, monkeypatch):
@@ -106,10 +106,10 @@ def test_a_worker_with_another_version(refusal, scheduler, client):
 
 def test_a_worker_with_another_version_of_a_plugin(refusal, scheduler, client):
     def upgrade(patch):
-        patch.setitem(needs._versions(), "trdsl_titarl", "9")
+        patch.setitem(needs._versions(), "trdsl_interval", "9")
 
     with on_one_worker(client, upgrade):
-        assert "has version 9 of the miner 'titarl'" in refusal(scheduler)
+        assert "has version 9 of the miner 'interval'" in refusal(scheduler)
 
 
 @attrs.frozen
@@ -117,7 +117,7 @@ class Echoes:
     """One rule, with a source that another plugin has."""
 
     def mine(self, data):
-        yield from trdsl.parse("echo(alarm)[t] -> alarm[t,t+1h]")
+        yield from trdsl.parse("echo(a)[t] -> a[t]")
 
 
 def test_a_worker_without_the_miner(refusal, scheduler):
@@ -130,12 +130,12 @@ def test_a_worker_without_a_source(scheduler):
         only_here("sources", "echo", installed().provided("sources")["first"].item),
         pytest.raises(trdsl.TrdslError, match="lacks the source 'echo'; install its plugin"),
     ):
-        trdsl.mine(Echoes, trdsl.load(PUMPS), client=scheduler)
+        trdsl.mine(Echoes, trdsl.load(BATCHES), client=scheduler)
 
 
 def test_a_worker_without_the_reader(refusal, scheduler):
-    with only_here("readers", "pumps", SimpleNamespace(priority=99, recognises=bool)):
-        assert "lacks the reader 'pumps'; install its plugin" in refusal(scheduler)
+    with only_here("readers", "batches", SimpleNamespace(priority=99, recognises=bool)):
+        assert "lacks the reader 'batches'; install its plugin" in refusal(scheduler)
 
 
 def test_a_worker_that_cannot_see_the_files(refusal, scheduler, client):
@@ -143,12 +143,12 @@ def test_a_worker_that_cannot_see_the_files(refusal, scheduler, client):
         patch.setattr(needs, "Path", lambda path: Path(f"{path}.elsewhere"))
 
     with on_one_worker(client, move_root) as address:
-        assert refusal(scheduler).startswith(f"the worker at {address} cannot see {PUMPS}; put")
+        assert refusal(scheduler).startswith(f"the worker at {address} cannot see {BATCHES}; put")
 
 
 def test_a_worker_that_reads_other_data(refusal, scheduler, client, tmp_path):
     other = tmp_path / "other.csv"
-    other.write_text("".join(PUMPS.read_text().splitlines(keepends=True)[:-1]))
+    other.write_text("".join(BATCHES.read_text().splitlines(keepends=True)[:-1]))
 
     def swap(patch):
         patch.setattr("trdsl.cluster.datasets.load", lambda *_, **__: trdsl.load(other))

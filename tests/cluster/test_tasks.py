@@ -56,9 +56,12 @@ def test_tasks_hear_of_an_interruption(cluster):
     assert list(heard) == [True] * 3
 
 
-def test_a_job_leaves_nothing_on_the_workers(client):
+def test_a_job_leaves_no_values_on_the_workers(client):
+    def holders(shared):
+        return client.run(lambda: any(shared.key in job.values for job in worker._jobs.values()))
+
     with connected(client) as cluster:
         shared = cluster.share(Path.cwd)
         list(cluster.map(lambda _: shared.get(), range(4)))
-        assert all(client.run(lambda: len(worker._jobs)).values())
-    assert not any(client.run(lambda: len(worker._jobs)).values())
+        assert all(holders(shared).values())
+    assert not any(holders(shared).values())

@@ -22,7 +22,7 @@ from trdsl.cluster import link
 from trdsl.cluster.connection import connected
 from trdsl.cluster.local import local_cluster
 from trdsl.mining.limit import Limit
-from trdsl.testing import simulate
+from trdsl.testing import as_table, simulate
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 PLANTED = "A[t] -> B[t+1,t+4] 80%\nC[t] -> D[t+1,t+2] 70%"
@@ -85,11 +85,10 @@ def _said(ran):
 
 
 def test_standard_input_is_sent(cli, scheduler, monkeypatch):
-    log = EXAMPLES / "pumps.csv"
+    log = EXAMPLES / "batches.csv"
     monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=BytesIO(log.read_bytes())))
-    assert (
-        cli("mine", "titarl", "-", "--scheduler", scheduler).out == cli("mine", "titarl", log).out
-    )
+    spread = cli("mine", "interval", "-", "--scheduler", scheduler)
+    assert spread.out == cli("mine", "interval", log).out != ""
 
 
 @attrs.frozen
@@ -131,6 +130,17 @@ def test_what_the_workers_count_reaches_the_p_values(miner, everything, data, cl
     assert str(spread) == str(trdsl.mine(miner, data, all=everything))
     assert len(cluster.costs.tasks) == 2
     assert "runs here" not in caplog.text
+
+
+def test_workers_read_scanned_files_themselves(client, tmp_path):
+    as_table(simulate(PLANTED, anchors=3000)).write_parquet(path := tmp_path / "log.parquet")
+    rules, shared = set(), {}
+    for read in (trdsl.load, trdsl.scan):
+        with connected(client) as cluster:
+            rules.add(str(trdsl.mine(Doubling, read(path), client=cluster, min_confidence=0.6)))
+        shared[read] = cluster.costs.shared
+    assert len(rules) == 1
+    assert shared[trdsl.scan] < shared[trdsl.load] / 10
 
 
 def test_why_nothing_was_found_is_counted_over_the_workers(data, client, caplog):

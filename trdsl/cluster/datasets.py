@@ -1,10 +1,11 @@
 """Giving each worker a whole dataset: it reads the files where it can, or else is sent it."""
 
 import functools
+import os
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
@@ -12,13 +13,12 @@ import numpy as np
 from trdsl.cluster import needs
 from trdsl.cluster.relay import notices_held
 from trdsl.cluster.spread import Spread
+from trdsl.cluster.tasks import Cluster
 from trdsl.cluster.worker import Shared, Unfit
 from trdsl.data.dataset import Dataset
 from trdsl.data.inputs import Given, stems
 from trdsl.data.loading import load
-
-if TYPE_CHECKING:
-    from trdsl.cluster.tasks import Cluster
+from trdsl.data.options import Options
 
 
 @attrs.frozen
@@ -26,26 +26,25 @@ class Files:
     """The arguments of `trdsl.load`, with paths that hold in any working directory."""
 
     paths: Sequence[str]
-    keywords: Mapping[str, Any]
+    options: Options
 
 
-def files_for(
-    cluster: "Cluster", paths: Sequence[str], keywords: Mapping[str, Any]
-) -> Files | None:
+def files_for(cluster: Cluster, sources: Sequence[Any], options: Options) -> Files | None:
     """The files, once every worker is known to read them. None if only this process can."""
-    names, windows = keywords.get("names") or (), keywords.get("sequences")
-    every = [*paths, *names, *filter(None, [windows])]
-    if any(path == "-" or _is_stream(_absolute(path)) for path in every):
+    windows = options.sequences
+    every = [*sources, *options.names, *([] if windows is None else [windows])]
+    if not sources or not all(map(_can_be_read_again, every)):
         return None
+    paths = [*map(_absolute, sources)]
     # Entities and prefixes may be named after the paths as they were written.
-    if _stems(paths) != _stems([_absolute(path) for path in paths]):
+    if _stems(sources) != _stems(paths):
         return None
-    cluster.require(needs.readers_of(paths, keywords) | needs.files(every))
-    others = {"names": [*map(_absolute, names)], "sequences": windows and _absolute(windows)}
-    return Files([*map(_absolute, paths)], {**keywords, **others})
+    cluster.require(needs.readers_of(sources, options) | needs.files(every))
+    names, windows = tuple(map(_absolute, options.names)), windows and _absolute(windows)
+    return Files(paths, attrs.evolve(options, names=names, sequences=windows))
 
 
-def share(cluster: "Cluster", data: Dataset, files: Files | None) -> Shared[Dataset]:
+def share(cluster: Cluster, data: Dataset, files: Files | None) -> Shared[Dataset]:
     """The data on each worker. `files` are those that it was loaded from."""
     if files:
         return cluster.share(functools.partial(_loaded, files, _checksum(data)))
@@ -67,7 +66,7 @@ def pieces_of(data: Dataset) -> Iterator[object]:
 def _loaded(files: Files, checksum: int) -> Dataset:
     # The client has said all that there is to say about these files.
     with notices_held():
-        data = load(files.paths, **files.keywords)
+        data = load(files.paths, **attrs.asdict(files.options, recurse=False))
     if _checksum(data) != checksum:
         raise Unfit(f"reads other data from {files.paths[0]}; every worker needs the same files")
     return data
@@ -85,9 +84,12 @@ def _absolute(path: str) -> str:
     return str(Path(path).expanduser().absolute())
 
 
-def _is_stream(path: str) -> bool:
-    return Path(path).is_fifo() or path.startswith(("/dev/fd/", "/dev/stdin", "/proc/self/"))
+def _can_be_read_again(source: Any) -> bool:
+    if not isinstance(source, str | os.PathLike) or os.fspath(source) == "-":
+        return False
+    path = _absolute(os.fspath(source))
+    return not (Path(path).is_fifo() or path.startswith(("/dev/fd/", "/dev/stdin", "/proc/self/")))
 
 
 def _stems(paths: Sequence[str]) -> list[str]:
-    return stems([Given(path, Path(path)) for path in paths])
+    return stems([Given(str(path), Path(path)) for path in paths])

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import attrs
 
+from trdsl.data.options import Options
 from trdsl.host.installed import installed
 from trdsl.language import ast
 from trdsl.language.rules import Rule
@@ -66,12 +66,11 @@ def files(paths: Iterable[str | Path]) -> Needs:
     return Needs(files={str(path): _size(path) for path in absolute})
 
 
-def readers_of(paths: Iterable[str | Path], keywords: Mapping[str, Any]) -> Needs:
+def readers_of(paths: Iterable[str | Path], options: Options) -> Needs:
     """The readers that `trdsl.load` would choose for the files."""
     from trdsl.data.inputs import explained, gather, reader_for
-    from trdsl.data.options import Options
 
-    options, chosen = Options.from_keywords(dict(keywords)), []
+    chosen = []
     with ExitStack() as cleanup:
         for given in gather(paths, cleanup):
             with explained(given.name):

@@ -62,8 +62,14 @@ class _Job:
     locks: dict[str, threading.Lock] = attrs.field(factory=dict)
     met: Needs = attrs.field(factory=Needs)
     stopped: threading.Event = attrs.field(factory=threading.Event)
+    is_over: bool = False
     running: int = 0
     last_used: float = attrs.field(factory=time.monotonic)
+
+    def keep_only(self, keys: Sequence[str]) -> None:
+        """Drop the other values, unless a task may be using them."""
+        if not self.running:
+            self.values = {key: self.values[key] for key in keys if key in self.values}
 
 
 _jobs: dict[str, _Job] = {}
@@ -117,8 +123,12 @@ def stop(name: str) -> None:
 
 
 def forget(name: str) -> None:
+    """The job itself is kept for a while, since a task of it may still be on its way."""
     with _jobs_lock:
-        _jobs.pop(name, _Job()).stopped.set()
+        job = _jobs.setdefault(name, _Job())
+        job.is_over = True
+        job.stopped.set()
+        job.keep_only(())
 
 
 @contextmanager
@@ -129,11 +139,12 @@ def _joined(name: str, keys: Sequence[str]) -> Iterator[_Job]:
             if not job.running and time.monotonic() - job.last_used > _ABANDONED_SECONDS:
                 del _jobs[other]
         job = _jobs.setdefault(name, _Job())
-        if not job.running:
-            job.values = {key: job.values[key] for key in keys if key in job.values}
+        job.keep_only(keys)
         job.running += 1
     try:
         yield job
     finally:
         with _jobs_lock:
             job.running, job.last_used = job.running - 1, time.monotonic()
+            if job.is_over:
+                job.keep_only(())

@@ -6,30 +6,24 @@ import inspect
 import signal
 import threading
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
 from trdsl.cluster import needs
-from trdsl.cluster.connection import connected
-from trdsl.cluster.spread import Spread, held_in_groups, spread
 from trdsl.data.dataset import Dataset
 from trdsl.engine.results import Result
 from trdsl.errors import TrdslError, notices, suggest
 from trdsl.host.miner import Traits, checked, configure, is_streaming, miner_named, traits_of
 from trdsl.host.mining_options import SharedOptions
 from trdsl.language import ast
-from trdsl.language.parser import parse
 from trdsl.language.rules import Preamble, Rule, RuleSet
 from trdsl.mining import descriptive, holdout, selection
 from trdsl.mining.judge import Judge
 from trdsl.mining.notes import annotated
+from trdsl.mining.placement import Placed, placed
 from trdsl.mining.search import Progress, Search, cut
 from trdsl.parts.scan import Scan
-
-if TYPE_CHECKING:
-    from trdsl.cluster.datasets import Files
-    from trdsl.cluster.tasks import Cluster
 
 MOST_RULES = 200_000
 
@@ -41,36 +35,8 @@ def mine(miner: str | type, data: Dataset | Scan, *, client: Any = None, **optio
     """
     kind = miner_named(miner) if isinstance(miner, str) else checked(miner)
     instance, shared = configure(kind, options)
-    with cluster_for(instance, client) as cluster, read(data, instance, shared, cluster) as found:
-        return run_miner(instance, shared, found, cluster=cluster).rules
-
-
-@contextlib.contextmanager
-def read(
-    data: Dataset | Scan, miner: Any, options: SharedOptions, cluster: "Cluster | None"
-) -> Iterator[Dataset]:
-    """Scanned data is loaded here, unless the miner can leave it on a cluster's workers."""
-    with contextlib.ExitStack() as cleanup:
-        if not isinstance(data, Scan):
-            yield data
-        elif cluster and _works_in_parts(miner, options):
-            from trdsl.mining.scanned import spread_from
-
-            yield spread_from(data, cluster, cleanup)
-        else:
-            yield data.loaded()
-
-
-@contextlib.contextmanager
-def cluster_for(miner: object, client: Any) -> Iterator["Cluster | None"]:
-    """The cluster to mine on, if any, once its workers are known to have the miner."""
-    if client is not None and is_streaming(miner):
-        notices.warning("a stream is mined in order, on this machine; the cluster is not used")
-        client = None
-    with connected(client) as cluster:
-        if cluster:
-            cluster.require(needs.miner(type(miner)))
-        yield cluster
+    with placed(data, instance, shared, client) as where:
+        return run_miner(instance, shared, where).rules
 
 
 @attrs.frozen
@@ -80,16 +46,9 @@ class Outcome:
 
 
 def run_miner(
-    miner: Any,
-    options: SharedOptions,
-    data: Dataset,
-    progress: Progress | None = None,
-    cluster: "Cluster | None" = None,
-    files: "Files | None" = None,
+    miner: Any, options: SharedOptions, where: Placed, progress: Progress | None = None
 ) -> Outcome:
-    """`files` are those that the data came from, if the cluster's workers can read them."""
-    if not isinstance(data, Dataset):
-        raise TrdslError("the data must be a Dataset; trdsl.load makes one from files or tables")
+    data = where.data
     if "target" not in traits_of(miner).applies:
         _check_targets(options, data)
     if is_streaming(miner):
@@ -97,26 +56,22 @@ def run_miner(
 
         return StreamRun(miner, options, {}).read([data])
     traits = traits_of(miner)
-    if cluster and _works_in_parts(miner, options):
-        holder, files = cluster.holder, None
-        data = data if isinstance(data, Spread) else spread(holder, held_in_groups(holder, data))
     prepare = functools.partial(_prepared, options=options, traits=traits)
     search, judge = prepare(data, progress=progress)
-    if cluster:
-        from trdsl.cluster.datasets import share
+    if where.remote:
         from trdsl.mining.remote import Remote
 
-        search.remote = Remote(cluster, share(cluster, data, files), prepare, judge)
+        search.remote = Remote(*where.remote, prepare, judge)
     candidates = _candidates(miner, search.timeline_for(None).data, search)
 
-    if cluster:
-        cluster.require(needs.sources_of(candidates))
+    if search.remote:
+        search.remote.cluster.require(needs.sources_of(candidates))
     results = _measured(candidates, search, judge)
     tried = max(search.candidates if _searches_all(options, traits) else 0, len(candidates))
     if traits.tests_itself:
         selected = [selection.Selected(result, 0) for result in results]
     elif options.all:
-        selected = selection.ranked(results)
+        selected = selection.ranked(results, options.jobs)
     else:
         selected = selection.sound(results, search, judge, tried)
         selected = descriptive.distinct(miner, selected, search)
@@ -125,18 +80,13 @@ def run_miner(
     return Outcome(as_file(rules, data.series), search.interrupted)
 
 
-def _works_in_parts(miner: Any, options: SharedOptions) -> bool:
-    """Counting steps takes the times of all names together."""
-    traits = traits_of(miner)
-    in_steps = options.unit and parse(f"unit {options.unit}", "--unit").preamble.in_steps
-    return traits.in_parts and traits.counts_candidates and not in_steps
-
-
 def _prepared(
     data: Dataset, options: SharedOptions, traits: Traits, progress: Progress | None = None
 ) -> tuple[Search, Judge]:
-    whole = _searches_all(options, traits)
-    searched, held_out = (data, None) if whole else holdout.split(data, options.seed)
+    if _searches_all(options, traits):
+        # The sources that the miner's own tests have built need not be built again.
+        return (search := Search(data, options, traits, progress)), search.judge
+    searched, held_out = holdout.split(data, options.seed)
     return Search(searched, options, traits, progress), Judge(data, options.seed, held_out)
 
 

@@ -58,24 +58,19 @@ def _mined(
 ) -> tuple["Outcome", "Results | None"]:
     """The outcome, and its rules' measures if they are wanted and the data was no stream."""
     from trdsl.mining.judge import measures
-    from trdsl.mining.run import cluster_for, read, run_miner
+    from trdsl.mining.placement import placed, usable
+    from trdsl.mining.run import run_miner
     from trdsl.parts.scan import scan
 
-    with cluster_for(miner, args.scheduler) as cluster:
-        if is_streaming(miner):
-            from trdsl.mining.streaming import StreamRun
+    client = usable(args.scheduler, miner)
+    if is_streaming(miner):
+        from trdsl.mining.streaming import StreamRun
 
-            return StreamRun(miner, options, data_keywords(args)).read(args.data), None
-        files = None
-        if cluster:
-            from trdsl.cluster.datasets import files_for
-
-            files = files_for(cluster, args.data, data_keywords(args))
-        progress = _show_progress if sys.stderr.isatty() else None
-        with read(scan(args.data, **data_keywords(args)), miner, options, cluster) as data:
-            outcome = run_miner(miner, options, data, progress, cluster, files)
-            wanted = args.format != "rules"
-            return outcome, measures(outcome.rules, data, options.jobs) if wanted else None
+        return StreamRun(miner, options, data_keywords(args)).read(args.data), None
+    with placed(scan(args.data, **data_keywords(args)), miner, options, client) as where:
+        outcome = run_miner(miner, options, where, _show_progress if sys.stderr.isatty() else None)
+        wanted = args.format != "rules"
+        return outcome, measures(outcome.rules, where.data, options.jobs) if wanted else None
 
 
 def _overview() -> str:
