@@ -1,10 +1,15 @@
-"""One rule on ten million loaded records, beside Polars as-of joins.
+"""The evaluator on loaded records, beside Polars and DuckDB, and at other sizes and shapes.
 
-python -m tests.benchmarks.evaluating [RECORDS]
+python -m tests.benchmarks.evaluating [peers] [related] [shapes] [--records N]
+
+Every form reads activations, hits and covered. A rule reads up to four names, and each name has a
+quarter of the records. DuckDB is in the `bench` extra.
 """
 
+import argparse
 import functools
-import sys
+import importlib.util
+import re
 import time
 import tracemalloc
 
@@ -12,77 +17,121 @@ import numpy as np
 import polars as pl
 
 import trdsl
+from tests.benchmarks.peers.in_polars import InPolars
+from tests.benchmarks.peers.workloads import RULES, related_rules, simulate
 
-RULE = "A[t] & !B[t-2000,t+2000] & E[t]<0.5 -> C[t+5000,t+10000]"
-TICKS_PER_RECORD = 5000
-RUNS = 15
-
-
-def simulate(records):
-    random, each = np.random.default_rng(1), records // 4
-    return {
-        name: pl.DataFrame(
-            {"time": np.sort(random.integers(0, TICKS_PER_RECORD * records, each))}
-            | ({"value": random.random(each)} if name == "E" else {})
-        ).set_sorted("time")
-        for name in "ABCE"
-    }
+ENGINES = ("in-memory", "streaming")
 
 
-def with_trdsl(data):
-    [result] = trdsl.evaluate(RULE, data)
-    return result.activations, result.hits, result.covered
+def loaded(tables):
+    return trdsl.load(*(table.with_columns(event=pl.lit(n)) for n, table in tables.items()))
 
 
-def with_polars(tables, end, engine):
-    """The quickest form found: sorted tables for each name, and the sharpest filter first."""
-    a, b, c, e = (tables[name].lazy() for name in "ABCE")
-    t = pl.col("time")
-
-    def nearest(left, shift, right, column, **how):
-        keyed = left.with_columns(key=(t + shift).set_sorted())
-        places = right.select(t.alias("key")).with_row_index(column)
-        return keyed.join_asof(places, on="key", check_sortedness=False, **how)
-
-    cool = a.join_asof(e, on="time", check_sortedness=False).filter(pl.col("value") < 0.5)
-    quiet = nearest(cool.select(t), -2000, b, "b", strategy="forward", tolerance=4000)
-    body = quiet.filter(pl.col("b").is_null() & (t + 2000 <= end)).select(t)
-    firsts = nearest(body, 5000, c, "first", strategy="forward", tolerance=5000)
-    firsts = firsts.select(t, "first").collect(engine=engine)
-    hits = nearest(firsts.lazy().drop_nulls(), 10000, c, "last", strategy="backward")
-    stop = pl.col("last") + 1
-    newly_covered = stop - pl.max_horizontal("first", stop.shift())
-    return len(firsts), *hits.select(pl.len(), newly_covered.sum()).collect(engine=engine).row(0)
+def counts(rules, data, jobs=None):
+    return [(r.activations, r.hits, r.covered) for r in trdsl.evaluate(rules, data, jobs=jobs)]
 
 
-def main(records=10_000_000):
-    tables = simulate(records)
-    named = [table.with_columns(event=pl.lit(name)) for name, table in tables.items()]
-    data = trdsl.load(pl.concat(named, how="diagonal"))
-    end = max(table["time"].max() for table in tables.values())
-    rivals = {"trdsl": lambda: with_trdsl(data)}
-    for engine in ("in-memory", "streaming"):
-        rivals[f"Polars, {engine}"] = functools.partial(with_polars, tables, end, engine)
+def medians(rivals, runs):
+    """Each rival's milliseconds and its answer. They take turns, so noise meets them alike."""
     answers = {name: run() for name, run in rivals.items()}
-    assert len(set(answers.values())) == 1, answers
-    print(f"{records:,} records; activations, hits, covered: {answers['trdsl']}")
-
     seconds = {name: [] for name in rivals}
-    for _ in range(RUNS):
+    for _ in range(runs):
         for name, run in rivals.items():
-            started = time.perf_counter()
+            began = time.perf_counter()
             run()
-            seconds[name].append(time.perf_counter() - started)
-    medians = {name: np.median(times) for name, times in seconds.items()}
-    for name, median in medians.items():
-        print(f"{name:<18}{median * 1000:7.1f} ms  {median / medians['trdsl']:.1f}x")
+            seconds[name].append(time.perf_counter() - began)
+    return {name: 1000 * np.median(times) for name, times in seconds.items()}, answers
 
+
+def extra_megabytes(work):
     tracemalloc.start()
-    with_trdsl(data)
-    extra = tracemalloc.get_traced_memory()[1]
-    size = sum(table.estimated_size() for table in tables.values())
-    print(f"extra memory {extra / 1e6:.0f} MB, for {size / 1e6:.0f} MB of times and values")
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def peers(each):
+    tables = simulate(each)
+    data, duck = loaded(tables), None
+    if importlib.util.find_spec("duckdb"):
+        from tests.benchmarks.peers.in_duckdb import InDuckDB
+
+        duck = InDuckDB(tables)
+    row("work", "trdsl ms", "extra MB", *(f"Polars {e}" for e in ENGINES), "DuckDB", "ratio")
+    for work, rule in RULES.items():
+        rivals = {"trdsl": lambda rule=rule: counts(rule, data)[0]}
+        rivals |= {engine: getattr(InPolars(tables, engine), work) for engine in ENGINES}
+        times, answers = medians(rivals, 11)
+        if duck:
+            began, answers["duck"] = time.perf_counter(), duck.counts(work)
+            times["duck"] = 1000 * (time.perf_counter() - began)
+        assert len(set(answers.values())) == 1, answers
+        ours, *theirs = times.values()
+        cells = [f"{ms:.0f}" for ms in (extra_megabytes(rivals["trdsl"]), *theirs)]
+        row(work, f"{ours:.1f}", *cells, *["-"] * (not duck), f"{min(theirs) / ours:.1f}x")
+
+
+def related(each):
+    tables = simulate(each)
+    data = loaded(tables)
+    row(
+        "rules",
+        "trdsl ms",
+        "extra MB",
+        "Polars, sharing searches",
+        "ratio",
+        "rule by rule",
+        "ratio",
+    )
+    for size in (200, 1000):
+        rules = related_rules(size)
+        parsed = trdsl.parse("\n".join(map(str, rules)))
+        rivals = {"trdsl": functools.partial(counts, parsed, data)}
+        rivals |= {e: functools.partial(InPolars(tables, e).related, rules) for e in ENGINES}
+        times, answers = medians(rivals, 3)
+        assert answers["trdsl"] == answers["in-memory"] == answers["streaming"]
+        ours, sharing = times["trdsl"], min(times[engine] for engine in ENGINES)
+        # Every rule costs about the same alone, so fifty stand for all.
+        began, step = time.perf_counter(), size // 50
+        alone = InPolars(tables, "streaming").related_one_by_one(rules[::step])
+        singly = 1000 * (time.perf_counter() - began) * step
+        assert alone == answers["trdsl"][::step]
+        cells = (cell for ms in (sharing, singly) for cell in (f"{ms:.0f}", f"{ms / ours:.1f}x"))
+        row(size, f"{ours:.0f}", f"{extra_megabytes(rivals['trdsl']):.0f}", *cells)
+
+
+def shapes(each):
+    """Ratios of time. Windows are widened by writing three more zeros."""
+    tables = simulate(each)
+    sets = {"one": loaded(tables), "tenfold": loaded(simulate(10 * each))}
+    sets |= {entities: loaded(simulate(each, entities)) for entities in (1000, 1_000_000)}
+    works = RULES | {"related": trdsl.parse("\n".join(map(str, related_rules(200))))}
+    row("work", "10x records", "1,000 entities", "1,000 times more", "1,000x width", "two cores")
+    for work, rule in works.items():
+        rivals = {name: functools.partial(counts, rule, data) for name, data in sets.items()}
+        rivals["alone"] = functools.partial(counts, rule, sets["one"], 1)
+        rivals["wide"] = functools.partial(counts, widened(str(rule)), sets["one"])
+        ms, answers = medians(rivals, 5)
+        assert answers["alone"] == answers["one"]
+        pairs = [("tenfold", "one"), (1000, "one"), (1_000_000, 1000), ("wide", "one")]
+        row(work, *(f"{ms[a] / ms[b]:.2f}" for a, b in [*pairs, ("alone", "one")]))
+
+
+def widened(rule):
+    wide = re.sub(r"(t-|u-|,t\+|within=)(\d+)", r"\g<1>\g<2>000", rule)
+    return trdsl.parse(wide.replace("J[t,t.end]", "J[t-20000000,t+20000000]"))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    PARTS = {"peers": peers, "related": related, "shapes": shapes}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=PARTS)
+    parser.add_argument("--records", type=int, default=10_000_000)
+    args = parser.parse_args()
+    for part in args.parts:
+        PARTS[part](args.records // 4)

@@ -29,11 +29,43 @@ def test_seek_equals_searchsorted(seed, count, disorder):
     times = np.where(
         random.random(200) < disorder, random.permutation(queries.start), queries.start
     )
+    times = times + random.integers(0, span // random.choice([5, 100, span]) + 1, 200)
     expected = [
         np.sum(records.entity < e) + np.searchsorted(records.start[records.entity == e], t + offset)
         for e, t in zip(queries.entity, times, strict=True)
     ]
     assert search.seek(records, queries.entity, times, offset).tolist() == expected
+
+
+@given(seeds, st.sampled_from(["sum", "mean", "min", "max", "std"]), st.sampled_from([1, 2]))
+def test_summaries_of_sliding_and_scattered_ranges(seed, function, pieces):
+    random = np.random.default_rng(seed)
+    count, width = random.choice([0, 5, 70, 3000]), random.choice([3, 12, 40, 700, 4000])
+    values = random.integers(-50, 50, count).astype(float)
+    values[random.random(count) < random.choice([0, 0.3, 0.98])] = np.nan
+    lows = np.sort(random.integers(0, count + 1, 150)) + random.integers(
+        0, random.choice([1, 9]), 150
+    )
+    steps = random.integers(width * random.integers(2), width + 2, (2 * pieces - 1, 150))
+    edges = np.cumsum([lows, *steps], axis=0).clip(max=count)
+    found = Summaries(values, function).of(edges[::2].copy(), edges[1::2].copy())
+    for figure, own in zip(found, edges.T, strict=True):
+        inside = np.concatenate([values[a:b] for a, b in own.reshape(-1, 2)])
+        inside = inside[~np.isnan(inside)]
+        expected = getattr(np, function)(inside) if len(inside) or function == "sum" else np.nan
+        assert figure == pytest.approx(expected, rel=1e-12, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [("sum", np.inf), ("mean", np.inf), ("max", np.inf), ("min", 1), ("std", np.nan)],
+)
+def test_an_infinite_reading_reaches_only_its_own_windows(function, expected):
+    values = np.ones(400)
+    values[100] = np.inf
+    lows, highs = np.array([[98, 0, 101, 101]]), np.array([[103, 400, 102, 400]])
+    ordinary = [getattr(np, function)(np.ones(size)) for size in (1, 299)]
+    np.testing.assert_equal(Summaries(values, function).of(lows, highs), [expected] * 2 + ordinary)
 
 
 def exact_mean(values):

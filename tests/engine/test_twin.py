@@ -15,6 +15,7 @@ import trdsl
 from tests import naive
 from tests.strategies import RuleWriter, load_rows, parse_rules, random_rows
 from trdsl.engine import frames, pairs
+from trdsl.language.allen import RELATIONS
 
 seeds = st.integers(0, 2**32)
 
@@ -81,6 +82,56 @@ def test_rules_that_share_conditions_equal_brute_force(seed):
     pool = [f"!(!({RuleWriter(random).condition(['t'], 1)}))" for _ in range(4)]
     texts = ["A[t] & {} & {} -> {}".format(*random.sample(pool, 3)) for _ in range(8)]
     assert_agrees(parse_rules(texts), random_rows(random))
+
+
+def related_rules(random, count):
+    """Rules that draw on a few conditions and heads, as a miner's do."""
+    writer = RuleWriter(random)
+    pool = [f"!(!({writer.condition(['t'], 1)}))" for _ in range(4)]
+    heads = [*(writer.window(["t"]) for _ in range(3)), pool[0]]
+    bodies = (["I[t]", *random.sample(pool, random.randint(0, 3))] for _ in range(count))
+    return parse_rules([f"{' & '.join(body)} -> {random.choice(heads)}" for body in bodies])
+
+
+@settings(max_examples=20)
+@given(seeds, st.sampled_from([3, 1000]))
+def test_rules_counted_in_bulk_equal_brute_force(seed, chunk):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(frames, "CHUNK", chunk)
+        assert_agrees(related_rules(Random(seed), 10), random_rows(Random(seed)))
+
+
+def long_rows(random, entities):
+    """Many small random logs end to end, each given to some entity."""
+    return [
+        (owner, time + 40 * log, name, end and end + 40 * log, *rest)
+        for log in range(600)
+        for owner in [str(random.randrange(entities))]
+        for _, time, name, end, *rest in random_rows(Random(log % 50), 40)
+        if name not in "IJ" or end
+    ]
+
+
+@pytest.mark.parametrize("entities", [1, 7, 400])
+def test_long_data_gives_the_same_in_bulk_as_rule_by_rule(entities):
+    random = Random(entities)
+    data = load_rows(long_rows(random, entities))
+    for _ in range(4):
+        for result in trdsl.evaluate(related_rules(random, 12), data):
+            [alone] = trdsl.evaluate(result.rule, data)
+            names = ("hits", "misses", "undecided", "skipped", "covered", "entities")
+            assert [getattr(result, n) for n in names] == [getattr(alone, n) for n in names]
+
+
+@settings(max_examples=25)
+@given(seeds)
+def test_dense_joins_on_times_equal_brute_force(seed):
+    random = Random(seed)
+    rows = [row for row in random_rows(random, 250) if row[2] in "IJ"]
+    rows = [("x", *row[1:]) for row in rows if row[3] is not None or seed % 2]
+    tests = [f"t {random.choice(RELATIONS)} u", f"u.end-t{random.choice('<>')}{seed % 9}"]
+    rules = [f"I[t] -> J[t-inf,t+inf] as u & {test}" for test in (*tests, " & ".join(tests))]
+    assert_agrees(parse_rules(rules), rows)
 
 
 @settings(max_examples=20)

@@ -60,13 +60,10 @@ class Candidates:
             else:
                 yield Run(None, low, high, best)
 
-    def mark_passing(self, frame: Frame, ranges: Ranges, marks: Flags) -> bool:
-        """Flag the places that pass the tests for some row, if that needs no pair to be tried."""
-        if self._test_count != bool(self._key):
+    def mark_by_key(self, frame: Frame, ranges: Ranges, marks: Flags) -> bool:
+        """If the one test is an equality: flag the places that pass it, without trying pairs."""
+        if self._key is None or self._test_count > 1:
             return False
-        if self._key is None:
-            ranges.mark(marks)
-            return True
         runs = [next(self._key.runs(frame, *piece)) for piece in zip(*ranges[:2], strict=True)]
         lows, highs = np.array([run.low for run in runs]), np.array([run.high for run in runs])
         marks[self._key.places[Ranges(lows, highs, ranges.unfinished).union()]] = True

@@ -131,10 +131,10 @@ class _Tally:
             (len(rows), int(misses), int(len(verdict) - len(rows) - misses), skipped)
         )
         if len(rows):
-            hits = activations.take(rows)
-            self._entities[hits.entity[0] if hits.is_one_entity else hits.entity] = True
+            entity = activations.entity
+            self._entities[entity[0] if activations.is_one_entity else entity.take(rows)] = True
             if self._cover:
-                self._cover.add(hits)
+                self._cover.add(activations, rows)
 
     def counts(self, jobs: int | None) -> Counts:
         anchors = [*map(sum, zip(*self._parts, strict=True))]
@@ -147,7 +147,7 @@ class _Chunk:
 
     def __init__(self, anchors: Frame, lines: Mapping[Condition, int]) -> None:
         self._anchors, self._lines = anchors, lines
-        self._bits = bulk.Bits(lines, len(anchors))
+        self._bits = bulk.Bits(lines, len(anchors) if lines else 0)
         for condition in lines:
             self._bits[condition] = condition.truth(anchors)
 

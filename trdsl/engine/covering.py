@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trdsl.arrays import Flags
+from trdsl.arrays import Flags, Ints
 from trdsl.engine.exists import Exists
 from trdsl.engine.frames import Frame, chunks
 from trdsl.engine.logic import TRUE, Condition
@@ -24,13 +24,13 @@ class Cover:
             if below is None or below in binder.own
         }
 
-    def add(self, hits: Frame, level: int = 0) -> None:
+    def add(self, frame: Frame, hits: Ints, level: int = 0) -> None:
         binder = self._path[level]
         if binder in self._marks:
-            binder.mark(hits, self._marks[binder])
+            binder.mark(frame, hits, self._marks[binder])
         else:
-            for pairs in binder.true_pairs(hits):
-                self.add(pairs, level + 1)
+            for pairs in binder.true_pairs(frame.take(hits)):
+                self.add(pairs, np.arange(len(pairs)), level + 1)
 
     def flags(self, jobs: int | None) -> Flags:
         """For each of the target's records. Call it once every hit has been added."""
@@ -43,7 +43,7 @@ class Cover:
 
     def _pass_on(self, binder: Exists, part: slice) -> None:
         used = Frame.of(binder.variable, binder.records, part).where(self._marks[binder][part])
-        self.add(used, self._path.index(binder) + 1)
+        self.add(used, np.arange(len(used)), self._path.index(binder) + 1)
 
 
 def path_to(conditions: Sequence[Condition], variable: str) -> list[Exists]:

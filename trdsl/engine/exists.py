@@ -118,17 +118,18 @@ class Exists:
             pairs = frame.take(rows).binding(self.variable, self.records, places)
             yield pairs.where(truth == TRUE)
 
-    def mark(self, frame: Frame, marks: Flags) -> None:
-        """Flag those same records, and perhaps others whose own truth is not true."""
-        ranges, limits = self._search(frame)
-        if not (limits.ends_from or limits.ends_by):
-            if not self._tests:
-                return ranges.mark(marks)
-            if self._candidates.mark_passing(frame, ranges, marks):
-                return None
-        for _, places, truth in self._pairs(frame, ranges, limits):
-            marks[places.compress(truth == TRUE)] = True
-        return None
+    def mark(self, frame: Frame, rows: Ints, marks: Flags) -> None:
+        """For some such rows: flag those records, and perhaps others that fail the `own` tests."""
+        if not (self.joint or self.match.pick):
+            self.window.mark(frame, rows, marks)
+            return
+        ranges, limits = self._search(frame := frame.take(rows))
+        on_ends = limits.ends_from or limits.ends_by
+        if not (on_ends or self._tests):
+            ranges.mark(marks)
+        elif on_ends or not self._candidates.mark_by_key(frame, ranges, marks):
+            for _, places, truth in self._pairs(frame, ranges, limits):
+                marks[places.compress(truth == TRUE)] = True
 
     def _search(self, frame: Frame) -> tuple[Ranges, Limits]:
         """The records that the variable may stand for. `unfinished` adds one not seen yet."""

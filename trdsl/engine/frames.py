@@ -22,6 +22,8 @@ Times = tuple[Ints, Flags | None]
 def chunks(count: int) -> list[slice]:
     """Slices of about `CHUNK` that cover that many rows. There is always at least one."""
     parts = -(-count // CHUNK) or 1
+    # An odd one out would leave the other threads idle.
+    parts += parts % 2 * (parts > 1)
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
@@ -52,16 +54,27 @@ class Gathered:
 
 
 class Bound:
-    """A variable's record in each row. Once `moved`, its `start` differs from the record's own."""
+    """A variable's record in each row. Once `moved`, its `start` differs from the record's own.
+
+    With `in_order`, an entity's later rows have later starts.
+    """
 
     def __init__(
-        self, records: Records, place: Gathered, start: Gathered, moved: bool = False
+        self,
+        records: Records,
+        place: Gathered,
+        start: Gathered,
+        moved: bool = False,
+        in_order: bool = False,
     ) -> None:
-        self.records, self.place, self.start, self.moved = records, place, start, moved
+        self.records, self.place, self.start = records, place, start
+        self.moved, self.in_order = moved, in_order
         self._ends: Times | None = None
 
     def take(self, rows: Ints) -> "Bound":
-        return Bound(self.records, self.place.take(rows), self.start.take(rows), self.moved)
+        return Bound(
+            self.records, self.place.take(rows), self.start.take(rows), self.moved, self.in_order
+        )
 
     def ends(self) -> Times:
         if self.records.end is None:
@@ -90,7 +103,7 @@ class Frame:
     @classmethod
     def of(cls, variable: str, records: Records, part: slice) -> "Frame":
         places = range(part.start, part.stop)
-        bound = Bound(records, Gathered(places), Gathered(records.start[part]))
+        bound = Bound(records, Gathered(places), Gathered(records.start[part]), in_order=True)
         return cls(records.entity[part], {variable: bound}, Gathered(range(len(places))))
 
     def __len__(self) -> int:
@@ -163,6 +176,12 @@ class Frame:
         if (bound := self.bound[variable]) is None:
             return np.full(len(self), stand_in), np.ones(len(self), bool)
         return bound.ends() if end else (bound.start.read(), None)
+
+    def after(self, variable: str, end: bool, times: Ints, limit: Ints | int) -> Flags | None:
+        """Where those times of a variable pass the limit, or None if plainly nowhere."""
+        bound = self.bound[variable]
+        rising = bound and bound.in_order and not end and self.is_one_entity
+        return None if rising and isinstance(limit, int) and times[-1] <= limit else times > limit
 
 
 def either(first: Flags | None, second: Flags | None) -> Flags | None:

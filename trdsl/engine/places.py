@@ -8,6 +8,7 @@ from trdsl.jit import kernel
 
 # Further than any window reaches.
 FAR = np.iinfo(np.int64).max
+_FEW = 4
 _NAN = np.array(np.nan).view(np.int64).item()
 # Indexing with an unsigned number spares numba's test for a negative one.
 _at = np.uint64
@@ -58,25 +59,54 @@ def _read(
 
 
 @kernel
+def mark_few(
+    owners: Ids,
+    starts: Ints,
+    entity: Ids,
+    places: Ints,
+    times: Ints,
+    offset: int,
+    rows: MutableInts,
+    marks: MutableFlags,
+) -> int:
+    """For some rows, flag the entity's records from the place on that start by `time + offset`.
+
+    Rows that may have more than a few are moved to the front of `rows`, and counted.
+    """
+    left = 0
+    for at in range(_at(len(rows))):
+        row = _at(rows[at])
+        first, owner, last = places[row], entity[row], times[row] + offset
+        within = _FEW
+        if first + _FEW <= len(starts):
+            within = 0
+            for place in range(_FEW):
+                record = _at(first + place)
+                within += (owners[record] == owner) & (starts[record] <= last)
+        if within == _FEW:
+            rows[_at(left)], left = row, left + 1
+        elif within:
+            marks[_at(first)] = marks[_at(first + (within >> 1))] = True
+            marks[_at(first + within - 1)] = True
+    return left
+
+
+@kernel
 def mark_between(lows: Ints, highs: Ints, marks: MutableFlags) -> None:
-    """Flag the places in each range. Ranges that overlap the one before cost only what they add."""
-    done_from = done_to = 0
+    """Flag the places in each range. Long ones that overlap are joined first."""
+    first = stop = 0
     for row in range(_at(len(lows))):
         low, high = lows[row], highs[row]
-        if low >= high:
-            continue
-        marks[_at(low)] = True
-        if high - low <= 3:
-            marks[_at((low + high) >> 1)] = marks[_at(high - 1)] = True
-        elif low > done_to or high < done_from:
-            marks[low:high] = True
-            done_from, done_to = low, high
-        else:
-            for place in range(_at(low), _at(done_from)):
-                marks[place] = True
-            for place in range(_at(done_to), _at(high)):
-                marks[place] = True
-            done_from, done_to = min(low, done_from), max(high, done_to)
+        if high - low > 3:
+            if low > stop or high < first:
+                for place in range(_at(first), _at(stop)):
+                    marks[place] = True
+                first, stop = low, high
+            first, stop = min(first, low), max(stop, high)
+        elif low < high:
+            marks[_at(low)] = marks[_at((low + high) >> 1)] = marks[_at(high - 1)] = True
+    for place in range(_at(first), _at(stop)):
+        marks[place] = True
 
 
 @kernel

@@ -40,7 +40,7 @@ class Parts:
     @classmethod
     def of(cls, rule: Rule) -> "Parts":
         body, head = (rule.preamble.expanded(side) for side in (rule.body, rule.head))
-        anchor = anchor_of(Rule(body, head))
+        anchor = anchor_of(rule if body is rule.body else Rule(body, head))
         first, *rest = ast.conjuncts(head)
         return cls(anchor.variable, anchor.source, anchor.rest, (named(first, "head"), *rest))
 
@@ -53,7 +53,7 @@ class Parts:
 def named(condition: ast.Condition, name: object) -> ast.Condition:
     """The same condition, with a variable if it is a window."""
     if isinstance(condition, ast.Match) and condition.variable is None:
-        return attrs.evolve(condition, variable=f"{UNNAMED}{name}")
+        return ast.Match(condition.window, f"{UNNAMED}{name}", span=condition.span)
     return condition
 
 
@@ -76,12 +76,18 @@ class Planner:
         self.streams, self.values = streams, ValuePlanner(streams)
         self._budget, self._jobs = budget, jobs
         self._planned: dict[Nested, Condition] = {}
+        self._conjunctions: dict[tuple[ast.Condition, ...], tuple[Condition, ...]] = {}
         # About how many bytes the conditions so far take while they are counted.
         self.held = 0
 
     def plan(self, parts: Parts) -> Plan:
-        body = self.conjunction(parts.body)
-        verdict = tuple(c for c in self.conjunction(parts.body + parts.head) if c not in body)
+        if any(isinstance(c, ast.Match) and c.variable for c in parts.body):
+            body, both = self.conjunction(parts.body), self.conjunction(parts.body + parts.head)
+        else:
+            # Related rules repeat conditions, and with no variable each can be planned alone.
+            body = _cheap_first(c for part in parts.body for c in self.conjunction([part]))
+            both = self.conjunction(parts.head)
+        verdict = tuple(c for c in both if c not in body)
         target = self.streams.to_bind(parts.target.window.source).records if parts.target else None
         anchors = self.streams.to_bind(parts.source).records
         if self._owned:
@@ -89,10 +95,14 @@ class Planner:
         return Plan(parts, anchors, body, verdict, target)
 
     def conjunction(self, conditions: Iterable[ast.Condition]) -> tuple[Condition, ...]:
-        return self._ordered(nest(c for condition in conditions for c in _spelled_out(condition)))
+        written = tuple(conditions)
+        if (planned := self._conjunctions.get(written)) is None:
+            planned = self._ordered(nest(c for part in written for c in _spelled_out(part)))
+            self._conjunctions[written] = planned
+        return planned
 
     def _ordered(self, conditions: Iterable[Nested]) -> tuple[Condition, ...]:
-        return tuple(sorted(map(self._condition, conditions), key=lambda planned: planned.scans))
+        return _cheap_first(map(self._condition, conditions))
 
     def _condition(self, condition: Nested) -> Condition:
         if (planned := self._planned.get(condition)) is None:
@@ -128,6 +138,10 @@ class Planner:
             budget=self._budget or DEFAULT_BUDGET + _BUDGET_PER_RECORD * len(stream.records),
             jobs=self._jobs,
         )
+
+
+def _cheap_first(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    return tuple(sorted(conditions, key=lambda condition: condition.scans))
 
 
 def _spelled_out(condition: ast.Condition) -> list[ast.Condition]:

@@ -9,6 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from trdsl.arrays import Ids, Ints, MutableInts
@@ -16,7 +17,7 @@ from trdsl.data.records import Records
 from trdsl.jit import helper, kernel
 
 # A merge compares this many rows with this many records at once, so it has no branch to guess.
-_ROWS, _RECORDS = 4, 8
+_ROWS, _RECORDS = 8, 12
 # Beyond this many records for each row, skipping ahead beats a merge.
 _SPARSE = 64
 _DAWN = np.iinfo(np.int64).min
@@ -41,7 +42,9 @@ def seek(records: Records, entity: Ids, times: Ints, offset: int = 0) -> Ints:
 def _seek(
     owners: Ids, starts: Ints, entity: Ids, times: Ints, offset: int, places: MutableInts
 ) -> None:
-    records, rows, row, place = (owners, starts), (entity, times), 0, 0
+    # A helper is compiled anew for each bare constant that it is given, so these have types.
+    yes, no, zero, dawn = np.bool_(True), np.bool_(False), np.int64(0), np.int64(_DAWN)
+    records, rows, row, place = (owners, starts), (entity, times), zero, zero
     while row < len(times):
         place = _gallop(records, place, entity[_at(row)], times[_at(row)] + offset)
         places[_at(row)] = place
@@ -52,22 +55,22 @@ def _seek(
         if far < len(starts) and _before(records, far, entity[-1], times[-1] + offset):
             continue
         if entity[0] == entity[-1]:
-            first = _gallop(records, place, entity[0], _DAWN)
-            stop = _gallop(records, place, entity[0] + 1, _DAWN)
-            row = _merge(records, rows, offset, places, row, first, stop, False, True)
-            row = _merge(records, rows, offset, places, row, first, stop, False, False)
+            first = _gallop(records, place, entity[0], dawn)
+            stop = _gallop(records, place, np.int32(entity[0] + 1), dawn)
+            row = _merge(records, rows, offset, places, row, first, stop, no, yes)
+            row = _merge(records, rows, offset, places, row, first, stop, no, no)
         else:
-            row = _merge(records, rows, offset, places, row, 0, len(starts), True, True)
-            row = _merge(records, rows, offset, places, row, 0, len(starts), True, False)
+            row = _merge(records, rows, offset, places, row, zero, len(starts), yes, yes)
+            row = _merge(records, rows, offset, places, row, zero, len(starts), yes, no)
 
 
 @helper
-def _before(keys: Keys, place: int, owner: int, time: int) -> Any:
+def _before(keys: Keys, place: Any, owner: Any, time: Any) -> Any:
     return keys[0][_at(place)] - (keys[1][_at(place)] < time) < owner
 
 
 @helper
-def _gallop(records: Keys, near: int, owner: int, time: int) -> int:
+def _gallop(records: Keys, near: Any, owner: Any, time: Any) -> Any:
     """The place for an entity and a time, in steps that double from a place near it."""
     low, step, count = near, 1, len(records[0])
     while low > 0 and not _before(records, low - 1, owner, time):
@@ -91,12 +94,12 @@ def _merge(
     rows: Keys,
     offset: int,
     places: MutableInts,
-    row: int,
-    first: int,
+    row: Any,
+    first: Any,
     stop: int,
-    mixed: bool,
-    in_order: bool,
-) -> int:
+    mixed: Any,
+    in_order: Any,
+) -> Any:
     """Place rows from `row` on while they are `in_order`, or else while they nearly are.
 
     Gives the first row that is left. Conditions here are masks: -1 for true.
@@ -198,9 +201,12 @@ def _count_in_vectors(typing, places, records, rows, row, place, probe, offset, 
         for step in range(_RECORDS):
             counts = code.sub(counts, last := before(code.add(place, whole(step))))
         counts = code.lshr(code.bitcast(counts, wholes), spread(whole(32)))
-        kept = code.and_(code.load(block(places), align=8), spread(keep))
+        # The last call's counts wait in a register, since reading them back would stall.
+        register = cgutils.alloca_once(code, wholes)
+        kept = code.and_(code.load(register), spread(keep))
         total = code.add(code.add(counts, spread(code.and_(place, code.not_(keep)))), kept)
         code.store(total, block(places), align=8)
+        code.store(total, register)
         falls = below(these, previous)
         within = code.and_(falls, code.sext(code.icmp_signed("==", mine, above), wholes))
         masks = code.select(mixed, within, falls), code.not_(before(probe)), last

@@ -21,7 +21,8 @@ _SUM, _MEAN, _LEAST, _GREATEST, _SPREAD = range(5)
 Summary = tuple[float, float, float, float]
 _FIGURES = 4
 
-_SHORT = 8
+# Ranges this short are read whole, for a batch of rows at a time.
+_SHORT, _BATCH = 8, 256
 _BLOCK = 64
 # The most values that rows may add on one side of an overlap, in all and beyond the row before.
 _SIDE, _STRIDE = 1024, 2 * _BLOCK
@@ -62,11 +63,10 @@ def _merged(kind: int, left: Summary, right: Summary) -> Summary:
         total = a + b
         return m + n, total, a1 + b1 + ((a - (total - (total - a))) + (b - (total - a))), 0.0
     if kind != _SPREAD:
-        return 0.0, np.fmin(a, b) if kind == _LEAST else np.fmax(a, b), 0.0, 0.0
-    if m == 0 or n == 0:
-        return left if n == 0 else right
+        return 0.0, b if (a != a) | (b < a if kind == _LEAST else b > a) else a, 0.0, 0.0
     # With no division, whole numbers give the same result however they are grouped.
-    step = b - a
+    a = a if m else b
+    step = b - a if n else 0.0
     return m + n, a, a1 + b1 + n * step, a2 + b2 + step * (2 * b1 + n * step)
 
 
@@ -81,15 +81,16 @@ def _figure(kind: int, summary: Summary) -> Any:
     count, first, second, third = summary
     if kind == _SPREAD:
         return np.sqrt(count * third - second * second) / count + 0.0 * first
-    if kind >= _LEAST or not np.isfinite(first):
+    if kind >= _LEAST:
         return first
-    if kind == _SUM:
-        return first + second
-    # Rounded once, so that the mean of equal values is that value: the top half of the quotient's
-    # bits, and the rest, each times a count is exact.
-    rough = first / count
-    upper = np.int64(np.float64(rough).view(np.int64) & -(1 << 27)).view(np.float64)
-    return rough + (first - upper * count - (rough - upper) * count + second) / count
+    rough, exact = first, first + second
+    if kind == _MEAN:
+        # Rounded once, so that the mean of equal values is that value: the top half of the
+        # quotient's bits, and the rest, each times a count is exact.
+        rough = first / count
+        upper = np.int64(np.float64(rough).view(np.int64) & -(1 << 27)).view(np.float64)
+        exact = rough + (first - upper * count - (rough - upper) * count + second) / count
+    return exact if exact == exact else rough
 
 
 @helper
@@ -105,15 +106,22 @@ def _store(table: MutableFloats, at: int, summary: Summary) -> None:
 
 
 @helper
-def _short(kind: int, values: Floats, low: int, high: int) -> Summary:
-    """A few values, in a loop of fixed length that leaves no branch to guess."""
-    total = _nothing(kind)
-    for step in range(_SHORT):
-        inside = (low + step - high) >> 63
-        bits = np.float64(values[_at(low + (step & inside))]).view(np.int64)
-        # All bits set make a NaN.
-        total = _merged(kind, total, _single(kind, np.int64(bits | ~inside).view(np.float64)))
-    return total
+def _short(
+    kind: int, values: Floats, lows: Ints, highs: Ints, found: MutableFloats, read: MutableFloats
+) -> None:
+    """The figures of rows' first few values. Loops of fixed length become vector instructions."""
+    for first in range(_at(0), _at(len(found)), _at(_BATCH)):
+        count = _at(min(_BATCH, len(found) - np.int64(first)))
+        for row in range(count):
+            low = _at(min(lows[first + row], len(values) - _SHORT))
+            for step in range(_SHORT):
+                read[_at(step * _BATCH) + row] = values[low + _at(step)]
+        for row in range(count):
+            total, size = _nothing(kind), highs[first + row] - lows[first + row]
+            for step in range(_SHORT):
+                value = read[_at(step * _BATCH) + row]
+                total = _merged(kind, total, _single(kind, value if step < size else np.nan))
+            found[first + row] = _figure(kind, total)
 
 
 @helper
@@ -154,6 +162,14 @@ def _overlapping(lows: Ints, highs: Ints, row: int) -> tuple[int, int, int, int,
 
 
 @helper
+def _often_short(lows: Ints, highs: Ints) -> bool:
+    short = 0
+    for row in range(0, len(lows), 64):
+        short += highs[_at(row)] - lows[_at(row)] <= _SHORT
+    return 4 * 64 * short > len(lows)
+
+
+@helper
 def _summarise(
     kind: int,
     values: Floats,
@@ -174,10 +190,15 @@ def _summarise(
             total = _merged(kind, _load(tree, 2 * node), _load(tree, 2 * node + 1))
         _store(tree, node, total)
     one_piece = len(lows) == len(found)
+    # Rows with a short range that starts by here need no second look.
+    done_by = len(values) - _SHORT
+    if one_piece and not grow and done_by >= 0 and _often_short(lows, highs):
+        _short(kind, values, lows, highs, found, sides)
+    else:
+        done_by = -1
     while row < len(found) and not grow:
         low, high = lows[_at(row)], highs[_at(row)]
-        if one_piece and high - low <= _SHORT and low < len(values):
-            found[_at(row)] = _figure(kind, _short(kind, values, low, high))
+        if (high - low <= _SHORT) & (low <= done_by):
             row += 1
             continue
         stop, first, last = row + 1, low, high

@@ -69,7 +69,8 @@ class Held:
         times, unknown = frame.times(self.at.variable, self.at.end, self.timeline.earliest)
         after = frame.seek(records, owners, times, offset + 1)
         held = values_before(records, self.stream.values, owners, after)
-        unknown = either(unknown, times > frame.of_entity(data.last) - offset)
+        last = frame.of_entity(data.last) - offset
+        unknown = either(unknown, frame.after(self.at.variable, self.at.end, times, last))
         if self.stream.frontier is not None:
             unknown = either(unknown, times >= frame.of_entity(self.stream.frontier) - offset)
         if self.timeline.in_steps and len(records) and not self.constant:

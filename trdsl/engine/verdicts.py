@@ -48,7 +48,8 @@ class Verdicts:
         if (cover := cover_of(self._plan)) is None:
             return None
         hits = self.index.compress(self.verdict == TRUE)
-        in_threads(lambda part: cover.add(self.frame(hits[part])), chunks(len(hits)), self._jobs)
+        frames = [self.frame(hits[part]) for part in chunks(len(hits))]
+        in_threads(lambda frame: cover.add(frame, np.arange(len(frame))), frames, self._jobs)
         return cover.flags(self._jobs)
 
     def moved(self, shift: Ints) -> Bytes:

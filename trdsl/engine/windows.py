@@ -11,7 +11,7 @@ from trdsl.arrays import Bytes, Flags, Ints
 from trdsl.data.records import Records
 from trdsl.engine.frames import Frame, either
 from trdsl.engine.logic import truth_of
-from trdsl.engine.places import lags, mark_between
+from trdsl.engine.places import lags, mark_between, mark_few
 from trdsl.engine.streams import Stream
 from trdsl.engine.timeline import Timeline
 from trdsl.language import ast
@@ -102,7 +102,7 @@ class Window:
         for time, offset in self._latest.items():
             times[time], doubt = frame.times(*time, self.timeline.earliest)
             unknown = either(unknown, doubt)
-            unfinished = either(unfinished, times[time] > until - offset)
+            unfinished = either(unfinished, frame.after(*time, times[time], until - offset))
 
         def shifted(edge: Edge) -> Shifted:
             if edge.infinite:
@@ -166,7 +166,21 @@ class Window:
             low, high = combined(np.maximum, [low, *since]), combined(np.minimum, [high, *until])
             lows.append(frame.seek(records, owners, *low))
             highs.append(frame.seek(records, owners, high.times, high.offset + 1))
+        if len(pieces) == 1 and unknown is None and _never_reversed(low, high):
+            return Ranges(lows[0][None], highs[0][None], unfinished)
         return Ranges(*disjoint(lows, highs, unknown), unfinished)
+
+    def mark(self, frame: Frame, rows: Ints, marks: Flags) -> None:
+        """Flag the records that start in the window for some rows, none with an unknown edge."""
+        records, owners = self.stream.records, self.stream.owners(frame.entity)
+        if len(self.pieces) == 1:
+            # The search that judged the rows is remembered, and most windows hold few records.
+            [(low, high)], rows = self.placed(frame).pieces, rows.copy()
+            places = frame.seek(records, owners, *low)
+            left = mark_few(records.entity, records.start, owners, places, *high, rows, marks)
+            rows = rows[:left]
+        if len(rows):
+            self.ranges(frame.take(rows)).mark(marks)
 
     def _nearest(
         self, frame: Frame, records: Records, low: Shifted, high: Shifted, backward: bool
@@ -181,6 +195,10 @@ class Window:
 
         lag, _ = frame.remember((id(places), id(far.times), backward), measure)
         return places, lag >= far.offset if backward else lag <= far.offset
+
+
+def _never_reversed(low: Shifted, high: Shifted) -> bool:
+    return low.times is high.times and low.offset <= high.offset
 
 
 def disjoint(lows: list[Ints], highs: list[Ints], void: Flags | None = None) -> tuple[Ints, Ints]:

@@ -1,4 +1,4 @@
-"""Each workload in the quickest form found for Polars: sorted tables, one a name, and as-of joins."""
+"""Each workload in the quickest form found for Polars: a sorted table a name, and as-of joins."""
 
 import polars as pl
 
