@@ -63,7 +63,7 @@ class Search(Tally):
         self.began, self.interruption = time.monotonic(), threading.Event()
         # Where steps run, if not on this machine's threads.
         self.remote: Remote | None = None
-        self._progress, self._judge = progress, Judge(data, options.seed)
+        self._progress, self.judge = progress, Judge(data, options.seed)
         self._streams_of = functools.cache(Streams)
 
     def adopt(self, unit: Unit | None) -> None:
@@ -106,7 +106,7 @@ class Search(Tally):
 
         A figure below `needed` may be too high, which saves time.
         """
-        return self._judge.trial(rule).evidence(needed)
+        return self.judge.trial(rule).evidence(needed)
 
     def admits(self, rule: Rule) -> bool:
         """Whether a rule, taken whole, beats chance and has the least confidence and count.
@@ -120,7 +120,7 @@ class Search(Tally):
             self.removed(BY_CHANCE)
             return False
         counted = self.options.min_confidence or self.options.min_count > 1
-        return not counted or bool(within_thresholds([rule], self, self._judge))
+        return not counted or bool(within_thresholds([rule], self, self.judge))
 
     def chose(self, **values: object) -> None:
         """Tell the user which values were picked for options that were not given."""

@@ -13,6 +13,7 @@ from trdsl.language.rules import Rule
 from trdsl.mining.judge import Judge
 from trdsl.mining.redundancy import Explained, subject
 from trdsl.mining.search import BY_CHANCE, REDUNDANT, Search
+from trdsl.parallel import in_threads
 from trdsl.stats.rates import divergence, evidence_needed, stepped_up
 
 _FALSE_DISCOVERIES = 0.02
@@ -40,9 +41,10 @@ def within_thresholds(rules: Sequence[Rule], search: Search, judge: Judge) -> li
     return kept
 
 
-def ranked(results: Sequence[Result]) -> list[Selected]:
+def ranked(results: Sequence[Result], jobs: int | None = None) -> list[Selected]:
     """Every rule, untested."""
-    return _best_first([Selected(r, _strength(r, r.hits + r.misses)) for r in results])
+    strengths = in_threads(lambda r: _strength(r, r.hits + r.misses), results, jobs)
+    return _best_first(list(map(Selected, results, strengths)))
 
 
 def sound(results: Sequence[Result], search: Search, judge: Judge, tried: int) -> list[Selected]:
