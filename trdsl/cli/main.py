@@ -69,10 +69,11 @@ def _tune_process() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     # Looking for garbage among the imports, and on the way out, is a good part of a short run.
     atexit.register(gc.freeze)
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000)
-    if sys.argv[1:2] not in (["check"], ["fmt"]):
-        after_imports = threading.Timer(1, gc.set_threshold, usual)
+    if sys.argv[1:2] in (["check"], ["fmt"]):
+        gc.set_threshold(200_000)
+    else:
+        gc.disable()
+        after_imports = threading.Timer(1, gc.enable)
         after_imports.daemon = True
         after_imports.start()
 
