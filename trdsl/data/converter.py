@@ -71,6 +71,7 @@ class Converter:
         self.names = Labels()
         self.wanted = Wanted(options)
         self._entities = entities
+        self._types = table.types
         self.file = bad_rows.file
         self.roles = roles
         self._bad_rows = bad_rows
@@ -111,12 +112,18 @@ class Converter:
     def _parsed(self, frame: pl.DataFrame) -> pl.DataFrame:
         """With numbers for the text that studying and reading would otherwise each parse."""
         numeric = {name for name, reader in self.others.items() if reader.kind == "number"}
+        numeric.update(self.roles.value)
         # Times must be whole for this, since a float could lose their last digits.
         if self.start.readings == [NUMBER] and not self.notation.is_settled(self.start.name):
             numeric.add(self.start.name)
-        if not numeric:
-            return frame
-        return pl.DataFrame([self.notation.parsed(c) if c.name in numeric else c for c in frame])
+        numeric -= {*self.roles.event, *self.roles.entity}
+        parsed = {
+            cells.name: numbers
+            for cells in frame
+            if cells.name in numeric and (numbers := self.notation.parsed(cells)) is not None
+        }
+        self._types.update((name, numbers.dtype) for name, numbers in parsed.items())
+        return pl.DataFrame([parsed.get(cells.name, cells) for cells in frame]) if parsed else frame
 
     def _study(self, frame: pl.DataFrame) -> TrdslError | None:
         for reader, columns in ((self.start, self.roles.time), (self._end, self.roles.end)):

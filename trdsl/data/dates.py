@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from datetime import timedelta
 
 import attrs
 import numpy as np
@@ -82,17 +81,6 @@ def parse_as(text: pl.Series, pattern: str) -> Written:
         raise TrdslError(f"--time-format {pattern!r}: {str(error).splitlines()[0]}") from None
     offsets = _offsets(text.str.extract(r".*(Z|[+-]\d\d:?\d\d|[+-]\d\d$)"))
     return Written(_with_nanoseconds(instants + offsets * 10**6, text), offsets)
-
-
-def offsets_as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    """Polars knows zones only by name, so times at a fixed offset are written out with it."""
-    for name, dtype in frame.schema.items():
-        zone = getattr(dtype, "time_zone", None)
-        if zone and (ahead := offset_of(zone)):
-            utc = frame[name].to_physical().cast(pl.Datetime(dtype.time_unit))  # type: ignore[attr-defined]
-            local = utc + timedelta(seconds=ahead)
-            frame = frame.with_columns(local.dt.to_string("%Y-%m-%d %H:%M:%S%.f") + zone)
-    return frame
 
 
 def _one_of_each_shape(text: pl.Series) -> pl.Series:

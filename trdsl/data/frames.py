@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from trdsl.data.fixed_offsets import admit_offsets
 from trdsl.data.headers import distinct
 from trdsl.errors import TrdslError
 
@@ -24,6 +25,7 @@ def as_frame(table: Any) -> pl.DataFrame | pl.LazyFrame:
     if pandas and isinstance(table, pandas.DataFrame):
         return _from_pandas(table)
     if isinstance(table, Mapping) or hasattr(table, "__arrow_c_stream__"):
+        admit_offsets(str(getattr(table, "schema", "")).encode())
         return pl.DataFrame(table, strict=False)
     raise TrdslError(
         f"cannot load a {type(table).__name__}; pass paths, or Polars, pandas or Arrow tables"

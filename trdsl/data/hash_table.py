@@ -7,6 +7,8 @@ from trdsl.arrays import Ids, Ints
 
 Hashes = NDArray[np.uint64]
 _EMPTY = 0
+# So many slots for each key, up to so many in all.
+_ROOM = ((64, 1 << 16), (6, 1 << 20), (2, 1 << 40))
 
 
 class HashTable:
@@ -25,11 +27,12 @@ class HashTable:
     def add(self, keys: Hashes, values: Ids) -> None:
         """The keys must be distinct and new."""
         self._count += len(keys)
-        # A small table is kept nearly empty, for one frequent key out of place slows every batch.
-        if (size := max(2 * self._count, min(64 * self._count, 1 << 16))) > len(self._keys):
+        # A key out of place is slow to find, so the table is as empty as its size allows.
+        size = max(min(room * self._count, most) for room, most in _ROOM)
+        if size > len(self._keys):
             held = self._keys != _EMPTY
             keys, values = np.append(self._keys[held], keys), np.append(self._values[held], values)
-            size = 1 << size.bit_length()
+            size = 1 << (size - 1).bit_length()
             self._keys, self._values = np.zeros(size, np.uint64), np.zeros(size, np.int32)
         while len(keys):
             slots, _ = self._find(keys)

@@ -16,15 +16,12 @@ from typing import Any
 import attrs
 import polars as pl
 
-from trdsl.data.dates import offsets_as_text
+from trdsl.data.fixed_offsets import offsets_as_text
 from trdsl.data.frames import as_frame, in_batches, plain
 from trdsl.data.options import Options
 from trdsl.errors import TrdslError, suggest
 from trdsl.host.installed import available
 from trdsl.host.reader import Input, Reader, Table
-
-# Without this, Polars panics on an Arrow column whose zone is an offset such as +05:30.
-os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 _HEAD = 1 << 20
 _OPENERS: dict[bytes, Callable[..., Any]] = {

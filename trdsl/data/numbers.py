@@ -119,14 +119,14 @@ class Notation:
     def is_settled(self, column: str) -> bool:
         return bool(self._given) or column in self.marks
 
-    def parsed(self, cells: pl.Series) -> pl.Series:
+    def parsed(self, cells: pl.Series) -> pl.Series | None:
         """Text cells as numbers, if they all are plain ones that have nothing more to settle."""
         if cells.dtype != pl.String:
-            return cells
+            return None
         has_point = (self._given or self.marks.get(cells.name)) == "."
         numbers = cells.cast(pl.Float64 if has_point else pl.Int64, strict=False)
         exact = not has_point or largest(numbers) < EXACT_IN_FLOAT
-        return numbers if exact and numbers.null_count() == cells.null_count() else cells
+        return numbers if exact and numbers.null_count() == cells.null_count() else None
 
     def _mark(self, column: str) -> str | None:
         if mark := self._given or self.marks.get(column):

@@ -8,6 +8,7 @@ import numpy as np
 from trdsl.arrays import Flags, Ids, Ints
 from trdsl.data.labels import Labels
 from trdsl.data.options import Options
+from trdsl.data.ordering import sort_together
 from trdsl.data.records import Records
 from trdsl.data.ticks import MISSING, Ticks
 from trdsl.language import ast
@@ -84,8 +85,9 @@ class LeftOut:
         if entity is None:
             entity = np.zeros(1, np.int32)
             start, last = start.min(keepdims=True), last.max(keepdims=True)
-        self._prepare(decimals, int(entity.max()) + 1)
-        np.minimum.at(self._first, entity, start)
+        self._prepare(decimals, count := int(entity.max()) + 1)
+        if start.min() < self._first[:count].max():
+            np.minimum.at(self._first, entity, start)
         np.maximum.at(self._last, entity, last)
         return np.flatnonzero(self._kept.take(name))
 
@@ -105,8 +107,9 @@ class LeftOut:
         if not len(codes := np.flatnonzero(self._first != MISSING)):
             return None
         entity = np.zeros(1, np.int32) if places is None else places[codes]
-        spans = Records(entity_count, entity, self._first[codes], self._last[codes])
-        return spans.sorted()
+        first, last = self._first[codes], self._last[codes]
+        sort_together(entity, first, [last])
+        return Records(entity_count, entity, first, last)
 
     def _prepare(self, decimals: int, entities: int) -> None:
         if decimals != self._decimals:

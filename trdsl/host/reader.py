@@ -46,6 +46,8 @@ class Table:
     # What `LINE` counts, and how the file was understood, for messages.
     place: str = "line"
     form: str = ""
+    # Filled in while the table is read: text columns that later batches may give with these types.
+    types: dict[str, "pl.DataType"] = attrs.field(factory=dict)
 
 
 @attrs.frozen

@@ -6,7 +6,7 @@ from pathlib import Path
 import attrs
 import polars as pl
 
-from trdsl.data.dates import offsets_as_text
+from trdsl.data.fixed_offsets import offsets_as_text
 from trdsl.data.frames import plain
 from trdsl.data.headers import distinct
 from trdsl.data.inputs import Given, explained, reader_for

@@ -179,3 +179,19 @@ def test_columns_never_cost_a_row_of_data(read, said):
     assert len(read("a,1\n2,3\n4,5\n", columns="event,time")) == 3
     assert read("what,when\na,1\n", columns="event,time") == {"a": [("", "1")]}
     assert "replaces the header 'what', 'when'" in said()
+
+
+@pytest.mark.parametrize(
+    ("late", "number"), [("2.5", 2.5), ('"1,000.5"', 1000.5), ("NA", None), (" 7 ", 7)]
+)
+@pytest.mark.parametrize("usual", ["3", "0.25"])
+def test_a_late_cell_of_another_form(read, small_batches, usual, late, number):
+    rows = "".join(f"{time},{late if time == 60 else usual}\n" for time in range(99))
+    values = [number if time == 60 else float(usual) for time in range(99)]
+    assert [value for _, _, value in read("time,x\n" + rows)["x"]] == values
+
+
+@pytest.mark.parametrize("usual", ["3", "0.25"])
+def test_a_late_long_id_makes_its_column_text(write, small_batches, usual):
+    rows = "".join(f"{time},a,{2**60 + 1 if time == 60 else usual}\n" for time in range(99))
+    assert str(2**60 + 1) in trdsl.load(write("time,event,x\n" + rows)).columns["x"].labels

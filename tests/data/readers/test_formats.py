@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import zipfile
 from datetime import date, datetime
 
@@ -241,7 +242,11 @@ def test_a_plugin_adds_a_format(read):
 
 
 @pytest.mark.parametrize("save", [pd.DataFrame.to_parquet, pd.DataFrame.to_feather])
-def test_a_zone_that_is_half_an_hour_off(save, tmp_path, listing):
+def test_a_zone_that_is_half_an_hour_off(save, tmp_path, listing, monkeypatch):
+    monkeypatch.delenv("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", raising=False)
+    save(pd.DataFrame({"time": pd.to_datetime(["2024-03-01 10:00+02:00"])}), tmp_path / "whole")
+    trdsl.load(tmp_path / "whole")
+    assert "POLARS_IGNORE_TIMEZONE_PARSE_ERROR" not in os.environ
     time = pd.to_datetime(["2024-03-01 10:00:00.25+05:30"])
     save(pd.DataFrame({"time": time, "event": ["a"]}), tmp_path / "log")
     assert listing(trdsl.load(tmp_path / "log")) == {"a": [("", "2024-03-01 10:00:00.25+05:30")]}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from trdsl.data.fixed_offsets import admit_offsets
 from trdsl.data.frames import in_batches
 from trdsl.host.reader import Input, Table
 
@@ -15,6 +16,7 @@ def recognises(source: Input) -> bool:
 
 
 def read(source: Input) -> Iterator[Table]:
+    admit_offsets(source.head)
     with source.open() as file:
         content = file.read()
     frame = pl.read_ipc(content) if content.startswith(_FILE) else pl.read_ipc_stream(content)

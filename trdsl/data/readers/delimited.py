@@ -2,12 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from trdsl.data.headers import distinct
+from trdsl.data.numbers import EXACT_IN_FLOAT, largest
 from trdsl.data.readers.dialect import Dialect, first_lines, sniff
 from trdsl.data.readers.grid import Layout, find_layout, is_figure, is_number, usual_width
 from trdsl.data.readers.text import BLOCK, blocks, encoding_of, head_text, lines
@@ -35,12 +36,14 @@ def read(source: Input) -> Iterator[Table]:
     form = str(dialect) + (f", from line {skipped + 1}" if skipped > 1 else "")
     if (encoding := encoding_of(source, source.head)) not in ("ascii", "utf_8"):
         form += f", in {encoding.replace('_', '-')}"
+    types: dict[str, pl.DataType] = {}
     yield Table(
-        _batches(source, dialect, headers, skipped),
+        _batches(source, dialect, headers, skipped, types),
         roles=layout.roles,
         # Semicolons mostly come from places where the comma is the decimal mark.
         decimal=None if dialect.separator == ";" else ".",
         form=form,
+        types=types,
     )
 
 
@@ -87,7 +90,7 @@ def has_row_names(
 
 
 def _batches(
-    source: Input, dialect: Dialect, headers: list[str], skipped: int
+    source: Input, dialect: Dialect, headers: list[str], skipped: int, types: dict[str, pl.DataType]
 ) -> Iterator[pl.DataFrame]:
     # Each column costs a few calls in every batch, so a wide or long table takes larger blocks.
     size = min(source.path.stat().st_size // 96, 3 * BLOCK)
@@ -95,13 +98,21 @@ def _batches(
     remaining = map(dialect.evened, _after(blocks(source, size), skipped))
     line = skipped + 1
     for block in remaining:
-        frame = regular_rows(block, dialect.byte, headers)
+        frame = regular_rows(block, dialect.byte, headers, types.copy())
+        if types and (frame is None or not _is_exact(frame)):
+            types.clear()
+            frame = regular_rows(block, dialect.byte, headers)
         if frame is None:
             frame, faults, line = _irregular(dialect.rows(block, remaining), headers, line)
             yield from (frame, faults)
         else:
             yield frame.with_row_index(LINE, line)
             line += len(frame)
+
+
+def _is_exact(frame: pl.DataFrame) -> bool:
+    """A long id among numbers must be seen as it is written."""
+    return all(largest(cells) < EXACT_IN_FLOAT for cells in frame if cells.dtype == pl.Float64)
 
 
 def _after(everything: Iterator[bytes], skipped: int) -> Iterator[bytes]:
@@ -113,8 +124,10 @@ def _after(everything: Iterator[bytes], skipped: int) -> Iterator[bytes]:
     return iter(())
 
 
-def regular_rows(block: bytes, separator: str, headers: list[str]) -> pl.DataFrame | None:
-    """The block's rows, if each is one line with all its cells."""
+def regular_rows(
+    block: bytes, separator: str, headers: list[str], types: Mapping[str, pl.DataType] = {}
+) -> pl.DataFrame | None:
+    """The block's rows, if each is one line with all its cells, which are text or of `types`."""
     quoted = b'"' in block
     if quoted and (b' "' in block or b'" ' in block):
         return None
@@ -123,7 +136,7 @@ def regular_rows(block: bytes, separator: str, headers: list[str]) -> pl.DataFra
             block,
             has_header=False,
             separator=separator,
-            schema=dict.fromkeys(headers, pl.String),
+            schema={header: types.get(header, pl.String) for header in headers},
             empty_string_is_null=True,
         )
     except (pl.exceptions.PolarsError, OSError):
@@ -135,8 +148,8 @@ def regular_rows(block: bytes, separator: str, headers: list[str]) -> pl.DataFra
         return frame
     separators = _count(block, separator)
     if quoted:
-        inside = frame.select(pl.all().str.count_matches(separator, literal=True).sum())
-        separators -= sum(inside.row(0))
+        inside = frame.select(pl.col(pl.String).str.count_matches(separator, literal=True).sum())
+        separators -= sum(cells.item() for cells in inside)
     return frame if separators == len(frame) * (len(headers) - 1) else None
 
 

@@ -1,11 +1,13 @@
 """Parquet files, and folders of them with partitions named as `year=2024`."""
 
+import base64
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 import polars as pl
 
+from trdsl.data.fixed_offsets import admit_offsets
 from trdsl.data.frames import BATCH_ROWS, ahead
 from trdsl.host.reader import Input, Table
 
@@ -21,6 +23,8 @@ def read(source: Input) -> Iterator[Table]:
 
 def scan(source: Path, file: Path) -> pl.LazyFrame:
     """One of the source's files. A partition is text, so that `machine=007` keeps its zeros."""
+    with file.open("rb") as content:
+        admit_offsets(base64.b64decode(pl.read_parquet_metadata(content).get("ARROW:schema", "")))
     rows = pl.scan_parquet(file, glob=False, hive_partitioning=False)
     partitions = (pl.lit(value, pl.String).alias(key) for key, value in _partitions(source, file))
     return rows.drop("__index_level_0__", strict=False).with_columns(partitions)
