@@ -12,10 +12,9 @@ import numpy as np
 import trdsl
 from trdsl.arrays import Flags, Ids, MutableFlags
 from trdsl.mining.search import BY_CHANCE, REDUNDANT
-from trdsl.parallel import in_threads
 from trdsl_evolution.boxes import HITS
 from trdsl_evolution.candidates import Candidates
-from trdsl_evolution.chance import Trial
+from trdsl_evolution.chance import Chance, Trial
 from trdsl_evolution.clusters import Cluster
 from trdsl_evolution.histories import following
 from trdsl_evolution.panel import Attribute
@@ -29,7 +28,6 @@ _SAMPLED_HITS = 200
 _FEWEST_WHEN_STOPPED = 20
 _BATCH, _NEARLY_ALL = 64, 0.8
 _GLANCE = 1024
-_WORTH_THREADS = 2_000_000
 # A third attribute must keep this share of the others' excess hits, or have this strength.
 _LEAST_KEPT, _DECISIVE = 0.9, 5
 _PAIRS_A_PLANE = 31
@@ -106,7 +104,6 @@ class Sound(NamedTuple):
 def sound(spaces: Sequence[Candidates], rows: int, search: trdsl.Search) -> Iterator[Sound]:
     """The candidates that beat chance and are not redundant, best first."""
     explained, kept = Explained(rows), 0
-    jobs = search.options.jobs if rows > _WORTH_THREADS else 1
     for among, index in _best_first(spaces, explained, search):
         if kept >= _FEWEST_WHEN_STOPPED and search.stopped:
             return
@@ -124,7 +121,7 @@ def sound(spaces: Sequence[Candidates], rows: int, search: trdsl.Search) -> Iter
             search.removed(BY_CHANCE)
         elif trial.evidence(strength, functools.partial(explained.of, space)) < needed / 2:
             search.removed(REDUNDANT)
-        elif not _earns_its_attributes(cluster, trial, needed, jobs):
+        elif not _earns_its_attributes(cluster, trial, needed, among.chance):
             search.removed("the test of each attribute")
         else:
             kept += 1
@@ -169,7 +166,7 @@ def _trimmed(cluster: Cluster, box: Box, explained: Explained) -> tuple[Box, flo
     return box, np.count_nonzero(known) / max(len(known), 1)
 
 
-def _earns_its_attributes(cluster: Cluster, trial: Trial, needed: float, jobs: int | None) -> bool:
+def _earns_its_attributes(cluster: Cluster, trial: Trial, needed: float, chance: Chance) -> bool:
     """Whether each of three attributes or more goes with the rest, and does more than narrow it."""
 
     def earns(track: Track) -> bool:
@@ -182,6 +179,4 @@ def _earns_its_attributes(cluster: Cluster, trial: Trial, needed: float, jobs: i
         return rest.excess >= _LEAST_KEPT * rest.without(track).excess
 
     tracks = cluster.space.tracks
-    return len(tracks) < 3 or all(
-        map(earns, tracks) if jobs == 1 else in_threads(earns, tracks, jobs)
-    )
+    return len(tracks) < 3 or all(chance.map(earns, tracks))

@@ -34,6 +34,8 @@ from trdsl_movement.prices import CALLS, USUAL_CATEGORIES, Calls, Price, categor
 
 _USUAL_HORIZON = 5
 _MOST_DELAYS = 1000
+# Each sample takes half a byte at each delay.
+_MOST_OUTCOMES = 4_000_000_000
 _NAMED = 6
 _FOR_EACH_CALL = 200
 
@@ -42,7 +44,7 @@ def discover(options: Movement, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     shared = search.options
     names = [name for name in series_of(search) if name in shared.target or not shared.target]
     samples = Samples(search, names, counts_steps(search, options.delay or shared.horizon))
-    delays = _delays(samples, options, search)
+    delays = _delays(samples, len(names), options, search)
 
     def categorised(price: Price) -> list[tuple[Patterns, Outcomes]]:
         if search.stopped:
@@ -227,7 +229,7 @@ def _takes_a_side(lead: Lead, outcomes: Outcomes, call: int) -> bool:
     return contrast(lead.body, lead.head, among) >= evidence_needed(lead.tried)
 
 
-def _delays(samples: Samples, options: Movement, search: trdsl.Search) -> range:
+def _delays(samples: Samples, prices: int, options: Movement, search: trdsl.Search) -> range:
     horizon, chosen = search.options.horizon, dict[str, object]()
     if options.delay is not None and horizon is not None:
         raise trdsl.TrdslError("give --delay or --horizon, not both")
@@ -238,8 +240,12 @@ def _delays(samples: Samples, options: Movement, search: trdsl.Search) -> range:
     elif not (longest := samples.steps(option, given)):
         raise trdsl.TrdslError(f"--{option} cannot be {given}; a call looks at least a step ahead")
     delays = range(1 if options.delay is None else longest, longest + 1)
-    if len(delays) > _MOST_DELAYS:
-        raise trdsl.TrdslError(f"--horizon spans {longest:,} samples; {_MOST_DELAYS:,} is most")
+    most = min(_MOST_DELAYS, max(_MOST_OUTCOMES // max(prices * samples.size, 1), _USUAL_HORIZON))
+    if len(delays) > most:
+        raise trdsl.TrdslError(
+            f"--horizon spans {longest:,} samples; {most:,} is most for this data, "
+            "but --delay may be longer"
+        )
     if samples.longest < delays[0] + 2:
         raise trdsl.TrdslError(
             f"the series are too short: the longest has {samples.longest:,} samples, "
