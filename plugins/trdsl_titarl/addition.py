@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from trdsl.arrays import Flags, Floats, Ints
+from trdsl.parallel import in_threads
 from trdsl.stats.rates import clumping, divergence, evidence_needed
 from trdsl_titarl import value_conditions
 from trdsl_titarl.body_window import refined
@@ -42,6 +43,7 @@ class Grower:
         self._space, self._least_hits = anchors.space, least_hits
         self._needed = evidence_needed(len(self._space.streams) * len(self._space.grid) ** 2)
         self._strongest = 0.0
+        self._jobs = self._space.jobs_for(len(chance))
 
     def bodies(self) -> Iterator[Body]:
         """The empty body, and then each better one."""
@@ -58,8 +60,8 @@ class Grower:
         active = activated(body, self._anchors)
         self._strongest = max(self._strongest, self._strength(active))
         found = sorted(self._extensions(body, active), key=lambda each: -each[0])[:_FINALISTS]
-        promising = (f for f in found if f[0] > max(self._needed / 2, found[0][0] / 2))
-        finalists = [self._refined(longer, place) for _, longer, place in promising]
+        promising = [f for f in found if f[0] > max(self._needed / 2, found[0][0] / 2)]
+        finalists = in_threads(lambda f: self._refined(*f[1:]), promising, self._jobs)
         for longer in sorted(finalists, key=lambda each: -self._merit(each)):
             if self._improves(active, activated(longer, self._anchors)):
                 for place in range(len(longer) if size(longer) > 1 else 0):
@@ -83,7 +85,7 @@ class Grower:
                     (g, (*rest, t)) for g, t in found if t.children[-1].stream is child.stream
                 ]
         best = sorted(trees, key=lambda each: -each[0])[:_FINALISTS]
-        finalists = [self._refined(self._refined(b, len(b) - 1), len(b) - 1) for _, b in best]
+        finalists = in_threads(self._twice_refined, [tree for _, tree in best], self._jobs)
         return max([body, *finalists], key=self._merit)
 
     def _extensions(self, body: Body, active: Flags) -> Iterator[tuple[float, Body, int]]:
@@ -142,6 +144,9 @@ class Grower:
         pool = activated(without(body, place), self._anchors)
         better = refined(body[place], self._anchors, pool, self._head)
         return (*body[:place], better, *body[place + 1 :])
+
+    def _twice_refined(self, body: Body) -> Body:
+        return self._refined(self._refined(body, len(body) - 1), len(body) - 1)
 
     def _pruned(self, body: Body) -> Body:
         """Without the conditions that later ones have made idle."""

@@ -52,9 +52,10 @@ def mine(miner: Titarl, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     if miner.grid is None:
         chosen["grid"] = ",".join(str(space.amount(lag)) for lag in space.grid)
     search.chose(**chosen)
-    learned = search.each(
-        lambda head: Learner(space, head).learned(), space.heads, "heads", forks=True
-    )
+    # Threads end together if the longest work comes first. A cluster deals out runs of heads.
+    heads = sorted(space.heads, key=lambda head: -head.source.size * survey.holder.is_local)
+    learned = search.each(lambda head: Learner(space, head).learned(), heads, "heads", forks=True)
+    learned.sort(key=lambda each: each.head)
     # Windows that open at the anchor are nested, so each doubling is one more candidate.
     nested = len(space.heads) * len(space.streams) * space.horizon.bit_length()
     for each in learned if search.options.all else without_echoes(space, learned):
@@ -142,7 +143,8 @@ class Learner:
             waiting = [unit for unit in units if unit.score >= least and unit.anchor not in ready]
             if not waiting:
                 return
-            developed = in_threads(self._passable, waiting, self._space.jobs)
+            jobs = self._space.jobs_for(min(unit.anchor.source.size for unit in waiting))
+            developed = in_threads(self._passable, waiting, jobs)
             for unit, drafts in zip(waiting, developed, strict=True):
                 if drafts:
                     ready[unit.anchor] = drafts

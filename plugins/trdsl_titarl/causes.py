@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -40,7 +41,7 @@ class Causes:
         """From the place of each cause in a table of that shape: record by kind by link."""
         keys, count = np.unique(keys, return_counts=True)
         row, cause, link = np.unravel_index(keys, shape)
-        credit = np.bincount(cause, count / np.bincount(row, count)[row], shape[1])
+        credit: Any = np.bincount(cause, count / np.bincount(row, count)[row], shape[1])
         offsets = np.append(0, np.bincount(row).cumsum())
         entries = cause.astype(np.int32), link.astype(np.int32), count.astype(np.float64)
         return cls(offsets, *entries, own, width, credit)

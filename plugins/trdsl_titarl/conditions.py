@@ -23,6 +23,7 @@ class Anchors:
         self.totals = len(hits), int(hits.sum())
         self._which = which
         self._values: dict[ast.Value, Floats] = {}
+        self._holds: dict[Condition, Flags] = {}
 
     @cached_property
     def records(self) -> trdsl.Records:
@@ -33,6 +34,11 @@ class Anchors:
             found = self.space.search.values(value, self.records)
             self._values[value] = np.where(np.isfinite(found), found, np.nan)
         return self._values[value]
+
+    def holds(self, condition: "Condition") -> Flags:
+        if condition not in self._holds:
+            self._holds[condition] = condition.holds(self)
+        return self._holds[condition]
 
 
 @attrs.frozen
@@ -120,7 +126,7 @@ Body = tuple[Condition, ...]
 def activated(body: Body, anchors: Anchors) -> Flags:
     active = np.ones(len(anchors.positions), bool)
     for condition in body:
-        active &= condition.holds(anchors)
+        active &= anchors.holds(condition)
     return active
 
 

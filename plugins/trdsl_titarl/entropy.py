@@ -65,7 +65,7 @@ def _x_log_x(most: int) -> Floats:
 
 @functools.cache
 def _table(bits: int) -> Floats:
-    counts = np.arange(1 << bits)
+    counts = np.arange(1 << bits, dtype=np.float64)
     table: Floats = counts * np.log(np.maximum(counts, 1))
     return table
 

@@ -113,7 +113,7 @@ class Cells:
         if stream in self._strict:
             occupied[self._now] = False
         chosen = np.zeros(len(occupied), bool)
-        starts = [chosen, occupied.any(axis=1)] if negated else [chosen]
+        starts: list[Any] = [chosen, occupied.any(axis=1)] if negated else [chosen]
         found = (best_cells(occupied, self._hits, start, negated) for start in starts)
         return max(found, key=lambda pair: pair[0])
 

@@ -77,8 +77,8 @@ def _may_afford(heads: Sequence[Stream]) -> bool:
 
 def _is_coupled(draft: Draft) -> bool:
     axis, heads = draft.space.axis, draft.head.positions
-    times = (np.sort(axis.entity_and_time(each)[1]) for each in (heads, draft.activations))
-    anywhere, within = partial(count_in, *times), partial(count_in, heads, draft.activations)
+    times, at = (np.sort(axis.entity_and_time(each)[1]) for each in (heads, draft.activations))
+    anywhere, within = partial(count_in, times, at), partial(count_in, heads, draft.activations)
     low, high = draft.window[0][0], draft.window[-1][1]
     after, before = (anywhere(*s).sum() - within(*s).sum() for s in ((low, high), (-high, -low)))
     return bool((after - before) / np.sqrt(after + before + 1) > 4)

@@ -28,6 +28,8 @@ _GRID_BORDERS = 26
 _GRID_RANGE = 20_000
 # How many sources a task keeps at hand when the data lies on a cluster.
 _SOURCES_AT_HAND = 8
+# On fewer records, threads only wait for each other to let go of the GIL.
+_WORTH_A_THREAD = 30_000
 
 
 class _Placed(NamedTuple):
@@ -79,6 +81,7 @@ class Space:
         self.spans = spans // self.step + 1
         self.stretches = Stretches(survey, self.axis, self.horizon)
         self.streams = [Stream(self, number, source) for number, source in enumerate(sources)]
+        self._records = sum(source.size for source in sources)
         self.levels: dict[str, list[int]] = {}
         for number, source in enumerate(sources):
             if source.let:
@@ -93,14 +96,14 @@ class Space:
             self._place
         )
 
-    @property
-    def jobs(self) -> int:
-        """The threads for one head, while the others have theirs."""
-        return max((self.search.options.jobs or cores()) // max(len(self.heads), 1), 1)
+    def jobs_for(self, records: int) -> int:
+        """The threads for one head's work on so many records, while the other heads have theirs."""
+        jobs = (self.search.options.jobs or cores()) // max(len(self.heads), 1)
+        return max(jobs, 1) if records > _WORTH_A_THREAD else 1
 
     def ask(self, work: Callable[..., R], at: Ints, *columns: Any) -> list[R]:
         """As `Stretches.ask`. Whatever concerns all the names is found out this way."""
-        return self.stretches.ask(work, at, *columns, jobs=self.jobs)
+        return self.stretches.ask(work, at, *columns, jobs=self.jobs_for(self._records))
 
     def amount(self, steps: int) -> ast.Amount:
         return self.search.timeline.amount(int(steps) * self.step)

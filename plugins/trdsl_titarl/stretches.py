@@ -80,10 +80,8 @@ def _tracks(group: trdsl.Dataset, sources: dict[int, Source], axis: Axis) -> lis
 
 def _cuts(holder: Holder, tracks: Sequence[Held[list[Track]]], records: int, horizon: int) -> Ints:
     """Even shares of the records, but so long that their overlaps at most double them."""
-    wanted = (
-        min(holder.threads, records // _FEWEST_RECORDS) if holder.is_local else 2 * holder.threads
-    )
-    wanted = max(wanted, records // _MOST_RECORDS + 1)
+    wanted = holder.threads * (records // (holder.threads * _MOST_RECORDS) + 1)
+    wanted = min(wanted, records // _FEWEST_RECORDS + 1) if holder.is_local else 2 * wanted
     stride = records // (wanted * _SAMPLES_A_STRETCH) + 1
     sample = np.sort(np.concatenate(holder.map(_sample, [(own, stride) for own in tracks])))
     cuts = [int(sample[0])]

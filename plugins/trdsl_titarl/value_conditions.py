@@ -59,7 +59,7 @@ def activity(anchors: Anchors, sample: Ints, head: Stream) -> Iterator[tuple[flo
 def _active(stretch: Stretch, at: Ints, hits: Flags) -> list[tuple[int, int]]:
     """For each source of intervals: at how many positions it is active, and at how many hits."""
     every = (active_at(starts, lasting, at) for starts, lasting in stretch.intervals)
-    return [(np.count_nonzero(active), np.count_nonzero(active & hits)) for active in every]
+    return [(int(active.sum()), int((active & hits).sum())) for active in every]
 
 
 def _varies(values: Floats) -> bool:

@@ -65,7 +65,8 @@ def test_the_cuts_change_nothing(data, monkeypatch):
     evidence, real = [], Causes.evidence
     monkeypatch.setattr(Causes, "evidence", noted)
     whole = mined()
-    monkeypatch.setattr(stretches, "_MOST_RECORDS", 300)
+    monkeypatch.setattr(stretches, "_MOST_RECORDS", 1_000)
+    monkeypatch.setattr(stretches, "_FEWEST_RECORDS", 1)
     assert mined() == whole
     assert all(whole)
 

@@ -46,7 +46,7 @@ class _Name(NamedTuple):
 
 def spread(holder: Holder, groups: Sequence[Held[Dataset]]) -> Spread:
     """The dataset of groups that have the same clock and entities, and different names."""
-    homes, names = {}, dict[str, _Name]()
+    homes, names = dict[str, Held[Dataset]](), dict[str, _Name]()
     for group, listed in zip(groups, holder.map(_listed, [(g,) for g in groups]), strict=True):
         homes |= dict.fromkeys(listed, group)
         names |= listed

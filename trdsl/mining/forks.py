@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
-# A step that ends sooner is not worth a fork, and one that goes on has loaded its kernels by then.
-_ALONE_SECONDS = 0.05
+# On little data, a step that ends this soon is not worth a fork.
+_FEW_RECORDS, _ALONE_SECONDS = 20_000, 0.05
 # Two bytes for each must fit in a pipe that nobody reads yet.
 _MOST_BATCHES = 2048
 _TICK_SECONDS = 0.1
@@ -44,8 +44,8 @@ def in_forks(search: "Search", work: Callable[[T], R], items: Sequence[T], what:
         found[place] = work(items[place])
         search.progress(place, len(items), what)
 
-    began = time.monotonic()
-    while len(found) < len(items) and time.monotonic() - began < _ALONE_SECONDS:
+    began, is_small = time.monotonic(), sum(search.sizes.values()) < _FEW_RECORDS
+    while is_small and len(found) < len(items) and time.monotonic() - began < _ALONE_SECONDS:
         do(len(found))
     with ExitStack() as cleanup:
         left = range(len(found), len(items))

@@ -57,5 +57,6 @@ def _group(part: Part, is_one_table: bool) -> Dataset:
     if is_one_table:
         # What counts the rows of one range may not count those of the whole table.
         values = {name: {**data.own, **data.shared}[name].value for name in counters}
-        counters = {*find_counters({n: np.sort(v) for n, v in values.items() if np.size(v)})}
+        ordered = {n: np.sort(v) for n, v in values.items() if v is not None and len(v)}
+        counters = {*find_counters(ordered)}
     return attrs.evolve(data, columns={}, facts={}, counters=frozenset(counters))

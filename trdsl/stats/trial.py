@@ -159,9 +159,11 @@ class Trial:
 
     def evidence(self, needed: float = 0) -> float:
         """Against the null that is hardest to beat. It is roughest when far from `needed`."""
-        if (plain := self._against(nulls.Null(self.shape.grain), needed)) < needed:
-            return plain
-        return min(self._against(null, needed) for null in self._nulls)
+        least = self._against(nulls.Null(self.shape.grain), needed)
+        for null in self._nulls[1:] if least >= needed else ():
+            if (least := min(least, self._against(null, needed))) < needed:
+                break
+        return least
 
     def _against(self, null: nulls.Null, needed: float) -> float:
         rough = self._under(null, _MOVES[0])
