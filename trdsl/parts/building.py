@@ -18,11 +18,13 @@ from trdsl.language import ast
 from trdsl.parts.job import Job
 from trdsl.parts.memory import TooLarge
 from trdsl.parts.part import Part, Slice
+from trdsl.parts.quiet import no_warnings
 from trdsl.parts.reach import NO_MARGIN, by_name, inputs, key_of
 from trdsl.parts.shard import Shard
 from trdsl.parts.store import Outline, kept, no_records
 
 
+@no_warnings()
 def built(
     job: Job, everything: Dataset, scratch: Path | None, stretches: Sequence[Part], limit: int
 ) -> tuple[Outline, tuple[Slice, ...]]:

@@ -30,7 +30,14 @@ class Job:
 
     def load(self, part: Part, limit: float) -> "Loaded":
         data = part.load(limit)
-        own = dict(data.own)
+        own, empty = dict(data.own), part.outline.empty
+        if part.is_stretch:
+            # The rules still name the inputs of what is built already.
+            own |= {
+                name: kind
+                for name, kind in (*empty.own.items(), *empty.shared.items())
+                if name not in data
+            }
         built = {call: own.pop(key_of(call)) for call in self.built if key_of(call) in own}
         data = attrs.evolve(data, own=own)
         data = finer(in_steps(data, part.outline.moments) if self.in_steps else data, self.fineness)

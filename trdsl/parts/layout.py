@@ -15,6 +15,7 @@ from trdsl.language.rules import Rule
 from trdsl.parts.building import built
 from trdsl.parts.job import Job
 from trdsl.parts.part import Margin, Part
+from trdsl.parts.quiet import no_warnings
 from trdsl.parts.reach import NO_MARGIN, WHOLE, Reach, Target, by_name, inputs, key_of
 from trdsl.parts.splitting import by_entity, split
 from trdsl.parts.store import Outline, Store
@@ -31,7 +32,8 @@ class Layout:
         self._rules = [Parts.of(rule) for rule in rules]
         # This also raises what is wrong with a rule, with all the data's names to suggest.
         checker = Evaluator(self._empty)
-        fineness = math.lcm(*(checker.verdicts(rule).fineness for rule in rules))
+        with no_warnings():
+            fineness = math.lcm(*(checker.verdicts(rule).fineness for rule in rules))
         self.job = Job(tuple(rules), rules[0].preamble.in_steps, fineness, budget)
         reaches = self._reaches(store.outline)
         if not self.job.in_steps and fineness == 1:

@@ -1,10 +1,7 @@
 """Reading some extracts into one shard, with the loader's own converters."""
 
 import itertools
-import logging
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
@@ -28,9 +25,9 @@ from trdsl.data.rescale import moments_of
 from trdsl.data.ticks import Scale
 from trdsl.data.wanted import usual_spelling
 from trdsl.data.zones import Zones
-from trdsl.errors import notices
 from trdsl.parts.extracts import Extract
 from trdsl.parts.numbering import NotSmall, Numbering, SmallNumbers
+from trdsl.parts.quiet import no_warnings
 from trdsl.parts.shard import Shard
 from trdsl.parts.store import Needed, emptied, kept, longest
 
@@ -142,7 +139,7 @@ class Reading:
                 parts.append(renamed(part, extract.labels, f"{extract.stem}." * options.prefix))
         timed = [converter for converter in self.converters if converter.roles.time]
         # The whole data's period is worked out again, and speaks for all the pieces.
-        with _unsaid():
+        with no_warnings():
             period = Period.of(options if timed else Options(), timed, self._zones, self._scale)
         data = assemble(parts, labels, Period(period.clock, None, None, False), (), True)
         if period.since is not None or period.until is not None:
@@ -154,17 +151,3 @@ class Reading:
         for records in [*data.own.values(), *spans] if timed else ():
             seen[records.entity] = True
         return data, seen
-
-
-@contextmanager
-def _unsaid() -> Iterator[None]:
-    thread = threading.get_ident()
-
-    def of_others(record: logging.LogRecord) -> bool:
-        return record.thread != thread
-
-    notices.addFilter(of_others)
-    try:
-        yield
-    finally:
-        notices.removeFilter(of_others)

@@ -18,10 +18,15 @@ from trdsl.parts.draws import drawn, judged
 from trdsl.parts.job import Loaded
 from trdsl.parts.layout import Layout
 from trdsl.parts.measuring import Chances, Total, chances, measured
+from trdsl.parts.part import Part
+from trdsl.parts.quiet import no_warnings
 from trdsl.parts.workers import Workers
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+# The draws of each rule take a few megabytes.
+_SAMPLED_AT_ONCE = 50
 
 
 class Run:
@@ -39,7 +44,12 @@ class Run:
         """`work` of each of those parts, loaded, and of what is given for it."""
         job = self.job
         items = [(self.parts[place], tasks[place]) for place in sorted(tasks)]
-        return self._workers.map(lambda item, limit: work(job.load(item[0], limit), item[1]), items)
+
+        def task(item: tuple[Part, T], limit: int) -> R:
+            with no_warnings():
+                return work(job.load(item[0], limit), item[1])
+
+        return self._workers.map(task, items)
 
     @cached_property
     def totals(self) -> list[Total]:
@@ -61,7 +71,10 @@ class Run:
         for index, total in enumerate(self.totals):
             if kinds := {finding.is_exact for finding in total.findings if finding.activations}:
                 (exact if all(kinds) else sampled)[index] = total
-        return self._exact(exact) | self._sampled(sampled)
+        odds, waiting = self._exact(exact), list(sampled.items())
+        for begin in range(0, len(waiting), _SAMPLED_AT_ONCE):
+            odds |= self._sampled(dict(waiting[begin : begin + _SAMPLED_AT_ONCE]))
+        return odds
 
     def _exact(self, totals: Mapping[int, Total]) -> dict[int, Odds]:
         grids: dict[int, dict[int, Any]] = defaultdict(dict)

@@ -1,11 +1,10 @@
 """One pass over files, which leaves what some rules need of them in sorted scratch files."""
 
 import itertools
-import logging
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import attrs
@@ -23,6 +22,7 @@ from trdsl.parts.extracts import Extract, extracts
 from trdsl.parts.outlining import outline_of
 from trdsl.parts.parquet_rows import ParquetRows
 from trdsl.parts.pieces import Piece, Reading
+from trdsl.parts.quiet import each_notice_once
 from trdsl.parts.store import Needed, Store
 from trdsl.parts.workers import Workers
 
@@ -40,7 +40,7 @@ def spilled(
     if workers.cluster:
         workers.cluster.require(files(file for table in parquet for file, _, _ in table.ranges))
     labels = labels_for(given, (), options, cleanup) or [{}] * len(given)
-    size = workers.part_size(sum(map(len, parquet)))
+    size = workers.piece_size(sum(map(len, parquet)))
     while True:
         tables = extracts(given, rows, labels, options)
         spill = _Spill(options, needed, scratch, any(t.roles.entity for t in tables))
@@ -78,7 +78,7 @@ class _Spill:
     def store(
         self, given: Sequence[Given], tables: Sequence[Extract], workers: Workers, size: int
     ) -> Store:
-        with _each_notice_once():
+        with each_notice_once():
             samples = [Reading([sample], self.options) for sample in _samples(tables)]
             converters = [converter for sample in samples for converter in sample.converters]
             known = [s.piece(self.needed, self.are_entities, None).empty for s in samples]
@@ -133,7 +133,7 @@ class _Spill:
 
 def _samples(tables: Iterable[Extract]) -> Iterable[Extract]:
     """The first rows of one Parquet table of each kind, with all their columns."""
-    samples = {}
+    samples: dict[object, Extract] = {}
     for table in tables:
         if isinstance(rows := table.rows, ParquetRows):
             first = attrs.evolve(table, rows=next(rows.split(BATCH_ROWS)))
@@ -160,19 +160,3 @@ def _batched(extracts: Iterable[Extract], size: int) -> Iterator[list[Extract]]:
             room = (room if batch else size) - rows
             batch.append(extract)
         yield batch
-
-
-@contextmanager
-def _each_notice_once() -> Iterator[None]:
-    said: set[str] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in said
-        said.add(record.getMessage())
-        return new
-
-    notices.addFilter(is_new)
-    try:
-        yield
-    finally:
-        notices.removeFilter(is_new)

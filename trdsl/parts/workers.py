@@ -20,6 +20,7 @@ _OVERHEAD = 300 * 2**20
 _RECORD = 100
 # Larger parts are no faster.
 _LARGEST, _SMALLEST = 4_000_000, 50_000
+_FEW_PIECES = 4
 
 
 class Workers:
@@ -54,7 +55,15 @@ class Workers:
     def part_size(self, records: int) -> int:
         """With room for margins, and enough parts for every thread."""
         share = max(-(-records // (2 * self.threads)), _SMALLEST)
-        return self._size or min(share, self.capacity // (2 * self._at_once), _LARGEST)
+        return self._size or min(share, self._largest)
+
+    def piece_size(self, rows: int) -> int:
+        """How many rows to read at once. Every part may have to open every piece's shard."""
+        return min(max(self.part_size(rows), rows // _FEW_PIECES), self._largest)
+
+    @property
+    def _largest(self) -> int:
+        return min(self.capacity // (2 * self._at_once), _LARGEST)
 
     def map(self, work: Callable[[T, int], R], items: Sequence[T]) -> Iterator[R]:
         """`work` of each item and of the most records that it may load, in the items' order.
