@@ -57,9 +57,7 @@ class Writer:
         holds = self._search.holds(whole, anchors)[sequences.place[firsts]]
         share = sequences.support(firsts[holds]) / sequences.count
         note = ast.Keyword("sequences", ast.Percent(f"{100 * share:.3g}"))
-        return _without_idle_variables(
-            trdsl.without_implied(attrs.evolve(rule, notes=(note, *rule.notes)))
-        )
+        return trdsl.without_implied(attrs.evolve(rule, notes=(note, *rule.notes)))
 
     def _bounds(self, low: Ints, high: Ints) -> tuple[list[int], list[int]]:
         """In ticks, and rounded outwards."""
@@ -140,19 +138,3 @@ def _relation(a: Ints, a_end: Ints, b: Ints, b_end: Ints) -> str | None:
         "started_by": (a == b) & (b_end < a_end),
     }
     return next((name for name, holds in relations.items() if holds.all()), None)
-
-
-def _without_idle_variables(rule: trdsl.Rule) -> trdsl.Rule:
-    parts = [*rule.body.walk(), *rule.head.walk()]
-    used = {part.variable for part in parts if isinstance(part, ast.Part)}
-    used |= {v for part in parts if isinstance(part, ast.Relation) for v in (part.left, part.right)}
-
-    def bare(side: ast.Condition) -> ast.Condition:
-        return ast.conjunction(
-            *(
-                ast.Match(c.window) if isinstance(c, ast.Match) and c.variable not in used else c
-                for c in ast.conjuncts(side)
-            )
-        )
-
-    return attrs.evolve(rule, body=bare(rule.body), head=bare(rule.head))

@@ -1,6 +1,6 @@
 """Where a rule's variables come from, and where they may be used."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import attrs
 
@@ -52,6 +52,23 @@ def uses(part: ast.Node) -> list[tuple[str, ast.Node]]:
         elif type(below) is ast.Relation:
             found += (below.left, below), (below.right, below)
     return found
+
+
+def without_idle_variables(
+    rule: Rule, body: Sequence[ast.Condition], head: Sequence[ast.Condition]
+) -> Rule:
+    """The rule with those conditions, less each `as` that none of them uses."""
+    used = {name for condition in (*body, *head) for name, _ in uses(condition)}
+
+    def bare(condition: ast.Condition) -> ast.Condition:
+        if isinstance(condition, ast.Match) and condition.variable not in used:
+            return ast.Match(condition.window)
+        return condition
+
+    first, *rest = body
+    return attrs.evolve(
+        rule, body=ast.conjunction(first, *map(bare, rest)), head=ast.conjunction(*map(bare, head))
+    )
 
 
 def scope_faults(rule: Rule) -> Iterator[RuleError]:

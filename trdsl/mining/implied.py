@@ -1,12 +1,11 @@
 """Leaving out the conditions of a mined rule that follow from its others."""
 
-import attrs
-
 from trdsl.language import ast
 from trdsl.language.implication import Proofs
 from trdsl.language.normal import binds
 from trdsl.language.normalizer import Normalizer
 from trdsl.language.rules import Rule
+from trdsl.language.scopes import without_idle_variables
 
 
 def without_implied(rule: Rule) -> Rule:
@@ -25,8 +24,6 @@ def without_implied(rule: Rule) -> Rule:
             others = [c for c in side if c is not conjunct]
             if (others or side is body) and proofs.follows(form.anchor, given + others, conjunct):
                 side[:] = others
-    return attrs.evolve(
-        rule,
-        body=ast.conjunction(ast.conjuncts(rule.body)[0], *(c.written for c in body)),
-        head=ast.conjunction(*(c.written for c in head)),
+    return without_idle_variables(
+        rule, [ast.conjuncts(rule.body)[0], *(c.written for c in body)], [c.written for c in head]
     )

@@ -15,7 +15,7 @@ from trdsl.engine.results import Results
 from trdsl.engine.verdicts import Verdicts
 from trdsl.language import ast
 from trdsl.language.rules import Rule
-from trdsl.language.scopes import scope_faults, uses
+from trdsl.language.scopes import scope_faults, without_idle_variables
 from trdsl.mining.holdout import HeldOut
 from trdsl.stats.rates import Rate, evidence
 from trdsl.stats.trial import Chance, Trial
@@ -94,11 +94,6 @@ def without_one_condition(rule: Rule) -> Iterator[Rule]:
     first, *rest = ast.conjuncts(rule.body)
     for gone in rest:
         kept = [condition for condition in rest if condition is not gone]
-        used = {name for part in (*kept, rule.head) for name, _ in uses(part)}
-        kept = [
-            ast.Match(c.window) if isinstance(c, ast.Match) and c.variable not in used else c
-            for c in kept
-        ]
-        wider = attrs.evolve(rule, body=ast.conjunction(first, *kept))
+        wider = without_idle_variables(rule, [first, *kept], ast.conjuncts(rule.head))
         if not any(scope_faults(wider)):
             yield wider
