@@ -67,7 +67,8 @@ class Heads:
     def __init__(self, episodes: Sequence[trdsl.Records]) -> None:
         self.sizes: Ints = np.array([len(each) for each in episodes], np.int64)
         columns = ((e.entity, e.start, e.ends) for e in (trdsl.Records.empty(0), *episodes))
-        self._arrays = [np.concatenate(column) for column in zip(*columns, strict=True)]
+        entity, start, end = map(np.concatenate, zip(*columns, strict=True))
+        self._arrays = entity, start, end
         self._bounds = np.append(0, self.sizes.cumsum())
 
     def preceded(

@@ -8,17 +8,18 @@ import attrs
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Flags, Ids
+from trdsl.arrays import Ids
 from trdsl.language import ast
 from trdsl.mining.search import BY_CHANCE
 from trdsl.stats.rates import evidence_needed
-from trdsl_episode.growth import Children, grow
+from trdsl_episode.beam import Beam
+from trdsl_episode.growth import grow
 from trdsl_episode.items import Item, kin_of, levels_of, targets_among
 from trdsl_episode.levels import Level
 from trdsl_episode.options import Episodes
 from trdsl_episode.pairing import Thresholds, heads_among, pair_up
 from trdsl_episode.scale import Scale, choose_scale, grid_of
-from trdsl_episode.screening import CELLS_AN_EVENT, Screen
+from trdsl_episode.screening import Screen
 from trdsl_episode.selection import Selection
 from trdsl_episode.shaping import Shaper
 from trdsl_episode.steps import Episode, Steps
@@ -27,14 +28,6 @@ from trdsl_episode.writing import Lagged, Writer, percent
 # With no least support given: the fewest hits, and the most items in a body.
 _USUAL_COUNT = 5
 _USUAL_ITEMS = 4
-# Then each level keeps its most frequent episodes and its most surprising, up to so many of each.
-_BEAM_EPISODES = 1_500
-_BEAM_OCCURRENCES = 8_000_000
-# It keeps fewer occurrences where following each takes longer than tallying this many events.
-_USUAL_WORK = 128
-# With a least support given, and without --all, only a level larger than this is cut down so.
-_LEVEL_EPISODES = 20_000
-_LEVEL_OCCURRENCES = 50_000_000
 
 
 @attrs.frozen(eq=False)
@@ -47,7 +40,7 @@ class Problem:
     scale: Scale
     thresholds: Thresholds
     most_items: int | None
-    in_beam: bool
+    has_least_support: bool
 
 
 def mine(miner: Episodes, search: trdsl.Search) -> list[trdsl.Rule]:
@@ -91,35 +84,16 @@ def pose(miner: Episodes, search: trdsl.Search) -> Problem | None:
     search.chose(**chosen)
     thresholds = Thresholds(least, options.min_confidence)
     return Problem(
-        items, steps, step_count, scale, thresholds, miner.max_items or most_items, in_beam
+        items, steps, step_count, scale, thresholds, miner.max_items or most_items, not in_beam
     )
 
 
 def frequent_episodes(problem: Problem, search: trdsl.Search) -> Iterator[Level]:
-    steps = problem.steps
-    search.removed(
-        "--min-support or --min-count", int(sum(steps.counts < problem.thresholds.count))
-    )
-
-    def affordable(children: Children) -> Flags:
-        count = children.count
-        if not problem.in_beam:
-            if len(count) <= _LEVEL_EPISODES and count.sum() <= _LEVEL_OCCURRENCES:
-                return np.ones(len(count), bool)
-            search.cut_short(
-                f"episodes of one size passed the limit of {_LEVEL_EPISODES:,}, or "
-                f"{_LEVEL_OCCURRENCES:,} occurrences; raise --min-support or --min-count"
-            )
-        return _beam(children, steps, _BEAM_OCCURRENCES / max(_work(problem) / _USUAL_WORK, 1))
-
-    for level in grow(
-        steps,
-        problem.scale.within_steps,
-        problem.thresholds.count,
-        search,
-        most_items=problem.most_items,
-        choose=None if search.options.all else affordable,
-    ):
+    steps, scale, least = problem.steps, problem.scale, problem.thresholds.count
+    search.removed("--min-support or --min-count", int((steps.counts < least).sum()))
+    beam = Beam(steps, problem.step_count, scale, search, problem.has_least_support)
+    choose, most = None if search.options.all else beam.choose, problem.most_items
+    for level in grow(steps, scale.within_steps, least, search, most_items=most, choose=choose):
         yield level
         if search.stopped:
             return
@@ -170,23 +144,3 @@ def _sound_rules(
     search.removed(BY_CHANCE, tried)
     shaper = Shaper(search, steps, count, scale, writer, problem.thresholds, may_tighten)
     return Selection(search, screen, shaper, evidence_needed(tried)).rules(findings)
-
-
-def _work(problem: Problem) -> float:
-    """An occurrence is screened over the horizon, and scanned four times for its children."""
-    density, scale = len(problem.steps) / problem.step_count, problem.scale
-    screening = min(density, (1 << problem.steps.bits) / CELLS_AN_EVENT) * scale.lags
-    return screening + 4 * density * (scale.within_steps + 1)
-
-
-def _beam(children: Children, steps: Steps, occurrences: float) -> Flags:
-    """A child is surprising if its item has more of its parent's children than of the stream."""
-    count, family = children.count, 2 * children.parent + children.move % 2
-    share = steps.counts[children.move // 2] / len(steps)
-    expected = share * np.maximum(np.bincount(family, count)[family], count + 1)
-    surprise = count * np.log(count / expected) - count + expected
-    kept = np.zeros(len(count), bool)
-    for merit in (count, np.where(count > expected, surprise, 0)):
-        order = np.argsort(-merit, kind="stable")[:_BEAM_EPISODES]
-        kept[order[count[order].cumsum() <= occurrences]] = True
-    return kept

@@ -60,7 +60,7 @@ class Screen:
         least: int,
     ) -> None:
         self._bits, self._step_count, self._lags = steps.bits, step_count, lags
-        self._kin, self._targets, self._least = kin, targets, least
+        self._kin, self._targets, self._least = kin.tolist(), targets, least
         self._keys, self._counts = steps.keys.copy(), steps.counts
         self._density = len(steps) / step_count
         cells = int(steps.keys[len(steps) - 1] >> steps.bits) + lags + 1 << steps.bits
@@ -86,14 +86,11 @@ class Screen:
         """Chance is the share of the steps that hold a target that no rule explains."""
         rates: Floats = np.where(self._targets, self._counts / self._step_count, 0.0)
         counts = np.empty(len(bodies.episodes), np.int64)
-        found = np.empty((len(counts) * len(rates), FIGURES))
-        screen(
-            *(self._keys, self._grid, self._bits, self._lags),
-            *(bodies.bounds, bodies.starts, bodies.ends),
-            *(rates, self._density, self._least, needed, counts, found.ravel()),
-        )
-        found, findings, kin = found[: counts.sum()], [], self._kin.tolist()
-        rows = zip(*found.T[:3].astype(int).tolist(), *found.T[3:].tolist(), strict=True)
+        found = np.empty(len(counts) * len(rates) * FIGURES)
+        known = self._keys, self._grid, self._bits, self._lags, bodies.bounds, bodies.starts
+        screen(*known, bodies.ends, rates, self._density, self._least, needed, counts, found)
+        columns, findings, kin = found.reshape(-1, FIGURES)[: counts.sum()].T, [], self._kin
+        rows = zip(*columns[:3].astype(int).tolist(), *columns[3:].tolist(), strict=True)
         for at in np.flatnonzero(counts).tolist():
             items = items_of(episode := bodies.episodes[at])
             own = {kin[item] for item in items}

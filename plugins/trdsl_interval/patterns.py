@@ -40,6 +40,10 @@ class Pattern(Instances):
         timing = [*zip(self.typical[::2], self.typical[1::2], self.signature, strict=True)]
         return [0, *sorted(range(1, len(self)), key=timing.__getitem__)]
 
+    @property
+    def head(self) -> int:
+        return self.signature[self.order[-1]]
+
     def share_with(self, other: "Pattern") -> float:
         """The share of its instances that start with the same interval as one of the other's."""
         mine, theirs = self.intervals[:, 0], other.intervals[:, 0]

@@ -79,18 +79,14 @@ class Grid:
         usual = int(s.duration[prefix.intervals[:, 0]].mean()) if reach else 0
         early = min(2 * reach, usual or s.horizon, s.horizon)
 
-        def extend(count: int) -> tuple[Ints, Flags, int]:
-            intervals, dense = np.empty((count, size + 1), np.int64), np.empty(count, bool)
-            count = _extend(
-                *(prefix.intervals.ravel(), size, int(self._latest(prefix)[name]), s.of_name[name]),
-                *(s.start, self._near, self._far, self.row, self.edges, early, cells.ravel()),
-                *(intervals.ravel(), dense),
-            )
-            return intervals, dense, count
-
-        if (count := extend(0)[2]) * (size + 1) > max(_MOST_MEMBERS, 100 * len(s.start)):
+        known = prefix.intervals.ravel(), size, int(self._latest(prefix)[name]), s.of_name[name]
+        grid = s.start, self._near, self._far, self.row, self.edges, early, cells.ravel()
+        arguments = *known, *grid
+        count = _extend(*arguments, np.empty(0, np.int64), np.empty(0, bool))
+        if count * (size + 1) > max(_MOST_MEMBERS, 100 * len(s.start)):
             raise _too_crowded(f"a pattern would have {count:,} instances, too many to hold")
-        intervals, dense, _ = extend(count)
+        intervals, dense = np.empty((count, size + 1), np.int64), np.empty(count, bool)
+        _extend(*arguments, intervals.ravel(), dense)
         return Instances((*prefix.signature, name), intervals), dense
 
     def column(self, delay: Ints | int) -> Ints:

@@ -1,8 +1,8 @@
 """The database of sequences: every interval of the data, in order of time."""
 
 import math
-import operator
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -90,7 +90,8 @@ def read_sequences(miner: "Interval", search: Search) -> Sequences:
         grain = math.gcd(common_step(start), common_step(duration)) or 1
         return grain, horizon // grain, start // grain, duration // grain, sequence, offsets
 
-    by_name, by_time = in_threads(operator.call, [named, timed], search.options.jobs)
+    halves: list[Callable[[], Any]] = [named, timed]
+    by_name, by_time = in_threads(lambda half: half(), halves, search.options.jobs)
     return Sequences(names, *by_name, *by_time)
 
 
