@@ -41,6 +41,7 @@ class Chance:
         self._sizes: dict[tuple[frozenset[bytes], int], Ints] = {}
         self._sampled = _spread(np.flatnonzero(panel.filled).astype(np.int32))
         self.side = lru_cache(maxsize=16)(self._side)
+        self._counted = lru_cache(maxsize=16)(self._table_of_histories)
         self._lagged = lru_cache(min(_LAGS_KEPT // panel.snapshots + 3, 64))(self._lagged_products)
 
     def map(self, work: Callable[[T], R], items: Sequence[T]) -> Iterable[R]:
@@ -75,16 +76,20 @@ class Chance:
         products = one * other / pairs.clip(1)
         return float(2 * products.sum() / products[0] - 1) if products[0] else math.inf
 
+    def _table_of_histories(self, gaps: frozenset[bytes], length: int) -> Flags:
+        panel, rows = self.panel, np.flatnonzero(self._dense.complete(gaps, length))
+        table = np.zeros((panel.objects, panel.snapshots), bool)
+        table[panel.owner[rows], panel.snapshot[rows]] = True
+        return table
+
     def _lagged_products(self, space: Space, side: Side) -> Floats:
         """By lag, the products of a side's residuals. For a side that is all whole, the pairs."""
-        panel, every = self.panel, self.histories(space)
-        rows, share = self.side(space, side)
-        residuals = np.zeros(len(panel))
-        residuals[rows] = 1
-        if len(rows) < len(every):
-            residuals[every] -= share[self.window(every)]
-        table = np.zeros((panel.objects, panel.snapshots))
-        table[panel.owner[every], panel.snapshot[every]] = residuals[every]
+        panel, (rows, share) = self.panel, self.side(space, side)
+        counted = self._counted(gaps_of(space), space.length)
+        table = np.zeros(counted.shape)
+        if len(rows) < np.count_nonzero(counted):
+            table -= counted * np.resize(share, panel.snapshots)
+        table[panel.owner[rows], panel.snapshot[rows]] += 1
         # Room for every lag, at a length that transforms quickly.
         size = min(odd << (2 * panel.snapshots // odd).bit_length() for odd in (1, 3, 5))
         power = sum(np.square(np.abs(np.fft.rfft(row, size))) for row in table)
@@ -119,8 +124,13 @@ class Trial:
     def excess(self) -> float:
         return int(self.hits.sum()) - self.expected
 
-    def evidence(self, strength: float, set_aside: Callable[[Ids], Flags] | None = None) -> float:
-        """Minus the log of the p-value, or 0 if the rule beats chance by less than `strength`."""
+    def evidence(
+        self, strength: float, needed: float, set_aside: Callable[[Ids], Flags] | None = None
+    ) -> float:
+        """Minus the log of the p-value, or 0 if the rule beats chance by less than `strength`.
+
+        A figure below `needed` may be too high, which saves time.
+        """
         rows, hits, panel, scale = self.rows, self.hits, self._chance.panel, 1.0
         if set_aside:
             left = ~set_aside(rows)
@@ -138,18 +148,26 @@ class Trial:
         ratio += (1 - share) * math.log((1 - share) / (1 - expected)) if share < 1 else 0
         # The body's own histories are part of what is usual, which hides some of the difference.
         ratio *= len(rows) / (1 - self._body_share[window].mean())
-        if panel.objects >= _MANY_OBJECTS:
+        if _evidence_of(ratio) < needed:
+            overlap = 1
+        elif panel.objects >= _MANY_OBJECTS:
             by_object = np.bincount(panel.owner[rows], residuals)
             overlap = np.square(by_object).sum() / np.square(residuals).sum()
         else:
             overlap = self._chance.overlap_in_time(self._space, *self._sides)
-        ratio /= max(overlap, 1)
-        # Mills's bound on the normal tail, which never underflows.
-        return float(ratio + math.log(max(4 * math.pi * ratio, 1)) / 2)
+        return _evidence_of(ratio / max(overlap, 1))
+
+
+def _evidence_of(ratio: float) -> float:
+    """From a log-likelihood ratio, by Mills's bound on the normal tail, which never underflows."""
+    return float(ratio + math.log(max(4 * math.pi * ratio, 1)) / 2)
 
 
 def _spread(rows: Ids) -> Ids:
     """A fixed sample. Even strides could always land on the same snapshot."""
-    if len(rows) <= _SAMPLE:
-        return rows
-    return rows[np.sort(np.random.default_rng(0).integers(len(rows), size=_SAMPLE))]
+    return rows if len(rows) <= _SAMPLE else rows[_drawn(len(rows))]
+
+
+@lru_cache(maxsize=64)
+def _drawn(size: int) -> Ints:
+    return np.sort(np.random.default_rng(0).integers(size, size=_SAMPLE))

@@ -36,7 +36,7 @@ class DenseCubes:
         self._tracks, self._least, self._snapshots = tracks, least, snapshots
         self._may_join, self._search = may_join, search
         self._room = _room()
-        self._complete = functools.lru_cache(maxsize=16)(_complete)
+        self.complete = functools.lru_cache(maxsize=16)(_complete)
         self._lost = functools.lru_cache(maxsize=16)(self._rows_lost)
         self._remaining = functools.cache(self._count_remaining)
         self._history_counts: dict[tuple[frozenset[bytes], int], int] = {}
@@ -67,7 +67,7 @@ class DenseCubes:
 
     def histories(self, space: Space) -> Flags:
         """The rows that start a history with no gap in any of the space's tracks."""
-        return self._complete(gaps_of(space), space.length)
+        return self.complete(gaps_of(space), space.length)
 
     def history_count(self, space: Space) -> int:
         key = gaps_of(space), space.length
@@ -81,7 +81,7 @@ class DenseCubes:
         return counts if gaps_of(part) == gaps_of(whole) else self._remaining(part, gaps_of(whole))
 
     def _rows_lost(self, own: frozenset[bytes], wider: frozenset[bytes], length: int) -> Ids:
-        lost = self._complete(own, length) > self._complete(wider, length)
+        lost = self.complete(own, length) > self.complete(wider, length)
         return np.flatnonzero(lost).astype(np.int32)
 
     def _count_remaining(self, part: Space, gaps: frozenset[bytes]) -> Ints:

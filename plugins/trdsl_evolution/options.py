@@ -7,20 +7,10 @@ from typing import Any, ClassVar
 import attrs
 
 import trdsl
+from trdsl.host.mining_options import several, whole_number
 
 MOST_BINS = 1000
 MOST_LENGTH = 20
-
-
-def _whole(given: Any, least: int, most: int) -> int:
-    if not str(given).strip().isdecimal() or not least <= int(given) <= most:
-        raise ValueError(f"give a whole number from {least} to {most}")
-    return int(given)
-
-
-def _bins(given: Any) -> tuple[int, ...]:
-    several = given if isinstance(given, list | tuple) else str(given).split(",")
-    return tuple(sorted({_whole(each, 2, MOST_BINS) for each in several}))
 
 
 def _above(given: Any, least: int) -> Fraction:
@@ -45,16 +35,19 @@ class Evolution:
     )
 
     bins: tuple[int, ...] | None = trdsl.option(
-        None, "base intervals for each attribute; 4,10 searches both grids", read=_bins, metavar="N"
+        None,
+        "base intervals for each attribute; 4,10 searches both grids",
+        read=several(whole_number(2, MOST_BINS)),
+        metavar="N",
     )
     length: int | None = trdsl.option(
         None,
         "the most snapshots that a rule spans",
-        read=lambda given: _whole(given, 1, MOST_LENGTH),
+        read=whole_number(1, MOST_LENGTH),
         metavar="N",
     )
     attributes: int | None = trdsl.option(
-        None, "the most attributes in a rule", read=lambda given: _whole(given, 2, 20), metavar="N"
+        None, "the most attributes in a rule", read=whole_number(2, 20), metavar="N"
     )
     density: Fraction | None = trdsl.option(
         None,

@@ -1,25 +1,23 @@
 """From the candidates to the few that beat chance and say something new."""
 
-import functools
 import itertools
 import math
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Flags, Ids, MutableFlags
 from trdsl.mining.search import BY_CHANCE, REDUNDANT
 from trdsl_evolution.boxes import HITS
 from trdsl_evolution.candidates import Candidates
 from trdsl_evolution.chance import Chance, Trial
 from trdsl_evolution.clusters import Cluster
+from trdsl_evolution.explained import DECISIVE, Explained
 from trdsl_evolution.histories import following
-from trdsl_evolution.panel import Attribute
-from trdsl_evolution.space import Box, Space, ranges
-from trdsl_evolution.tracks import Kind, Track
+from trdsl_evolution.space import Box, ranges
+from trdsl_evolution.tracks import Track
 
 FALSE_DISCOVERIES = 0.01
 # A rule is redundant unless this share of its hits is new.
@@ -28,68 +26,8 @@ _SAMPLED_HITS = 200
 _FEWEST_WHEN_STOPPED = 20
 _BATCH, _NEARLY_ALL = 64, 0.8
 _GLANCE = 1024
-# A third attribute must keep this share of the others' excess hits, or have this strength.
-_LEAST_KEPT, _DECISIVE = 0.9, 5
-_PAIRS_A_PLANE = 31
-
-
-# Two attributes, or only the levels or the changes of each.
-Pair = frozenset[Attribute | tuple[Attribute, Kind]]
-
-
-@trdsl.kernel
-def _look_up(marks: Ids, bits: int, steps: int, rows: Ids, found: MutableFlags) -> None:
-    for i in range(len(rows)):
-        near = 0
-        for step in range(steps):
-            near |= marks[np.uint32(rows[i] + step)]
-        found[i] |= near & bits != 0
-
-
-class Explained:
-    """For each pair, the rows in which a better rule relates them: one bit in a plane of marks."""
-
-    def __init__(self, rows: int) -> None:
-        self._planes: dict[int, Ids] = defaultdict(lambda: np.zeros(rows, np.int32))
-        self._places: dict[Pair, tuple[int, int]] = {}
-        self._bits: dict[Space, Counter[int]] = {}
-
-    def of(self, space: Space, rows: Ids) -> Flags:
-        if (bits := self._bits.get(space)) is None:
-            twos = itertools.combinations(space.tracks, 2)
-            pairs = {pair for two in twos for pair in (_attributes(two), _kinds(two))}
-            bits = self._bits[space] = Counter()
-            for plane, bit in filter(None, map(self._places.get, pairs)):
-                bits[plane] |= 1 << bit
-        found = np.zeros(rows.shape, bool)
-        for plane, own in bits.items():
-            _look_up(self._planes[plane], own, space.snapshots, rows.ravel(), found.ravel())
-        return found
-
-    def add(self, cluster: Cluster, trial: Trial) -> None:
-        """Unless it is decisive, a longer rule explains only how its own head goes with each."""
-        twos = list(itertools.combinations(cluster.space.tracks, 2))
-        if len(twos) == 1 or trial.hits.sum() >= _DECISIVE * trial.expected:
-            pairs = [_attributes(two) for two in twos]
-        else:
-            pairs = [_kinds(two) for two in twos if cluster.head in two]
-        bits = Counter[int]()
-        for pair in pairs:
-            if pair not in self._places:
-                self._places[pair] = divmod(len(self._places), _PAIRS_A_PLANE)
-                self._bits.clear()
-            plane, bit = self._places[pair]
-            bits[plane] |= 1 << bit
-        for (plane, own), step in itertools.product(bits.items(), range(cluster.space.snapshots)):
-            self._planes[plane][step:][trial.rows[trial.hits]] |= own
-
-
-def _attributes(tracks: Sequence[Track]) -> Pair:
-    return frozenset(track.attribute for track in tracks)
-
-
-def _kinds(tracks: Sequence[Track]) -> Pair:
-    return frozenset((track.attribute, track.kind) for track in tracks)
+# A third attribute must keep this share of the others' excess hits, or be decisive.
+_LEAST_KEPT = 0.9
 
 
 class Sound(NamedTuple):
@@ -117,10 +55,10 @@ def sound(spaces: Sequence[Candidates], rows: int, search: trdsl.Search) -> Iter
         price = among.searched - math.log(kept + 1)
         needed, strength = price - math.log(FALSE_DISCOVERIES), float(cluster.thresholds.strength)
         trial = Trial(space, parts, cluster.head, among.chance)
-        if (evidence := trial.evidence(strength)) < needed:
-            search.removed(BY_CHANCE)
-        elif trial.evidence(strength, functools.partial(explained.of, space)) < needed / 2:
+        if kept and trial.evidence(strength, needed / 2, partial(explained.of, space)) < needed / 2:
             search.removed(REDUNDANT)
+        elif (evidence := trial.evidence(strength, needed)) < needed:
+            search.removed(BY_CHANCE)
         elif not _earns_its_attributes(cluster, trial, needed, among.chance):
             search.removed("the test of each attribute")
         else:
@@ -171,9 +109,9 @@ def _earns_its_attributes(cluster: Cluster, trial: Trial, needed: float, chance:
 
     def earns(track: Track) -> bool:
         own = trial.with_head(track)
-        if own.evidence(float(cluster.thresholds.strength)) < needed:
+        if own.evidence(float(cluster.thresholds.strength), needed) < needed:
             return False
-        if own.hits.sum() >= _DECISIVE * own.expected:
+        if own.hits.sum() >= DECISIVE * own.expected:
             return True
         rest = trial.with_head(cluster.space.without(track).tracks[0])
         return rest.excess >= _LEAST_KEPT * rest.without(track).excess

@@ -7,7 +7,7 @@ import numpy as np
 
 import trdsl
 from trdsl.arrays import Flags, Floats, Ids, Ints
-from trdsl.errors import suggest
+from trdsl.errors import first_few, suggest
 from trdsl.language import ast
 
 NO_CLASS = -1
@@ -32,7 +32,7 @@ class Classes:
             named = np.isin(self.names, [target, f"{self.column}.{target}"])
             if not named.any():
                 hint = suggest(target, [self.column, *self.names])
-                hint = hint or f"the classes are {', '.join(self.names[:12])}"
+                hint = hint or f"the classes are {first_few(self.names)}"
                 raise trdsl.TrdslError(f"unknown target {target!r}; {hint}")
             wanted |= named
         return wanted
@@ -49,7 +49,7 @@ def read_classes(data: trdsl.Dataset, given: str | None, targets: Sequence[str])
     texts = [name for name in data.columns if any(e.startswith(f"{name}.") for e in data.events)]
     columns = list(dict.fromkeys([*data.facts, *texts, *data.series]))
     usual = [name for name in columns if name.casefold() in _USUAL] or [*data.facts, *texts]
-    listed = f"the data has {', '.join(columns[:12])}"
+    listed = f"the data has {first_few(columns)}"
     given = given or next((name for name in targets if name in columns), None)
     if given is None and len(usual) != 1:
         raise trdsl.TrdslError(f"say which column holds the class, with --label; {listed}")

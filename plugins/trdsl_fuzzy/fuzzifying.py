@@ -9,9 +9,9 @@ import numpy as np
 
 import trdsl
 from trdsl.arrays import Floats, Ints
-from trdsl.errors import suggest
 from trdsl.language import ast
 from trdsl.mining.rounding import roundest_number
+from trdsl.mining.samples import named_series
 from trdsl.parallel import in_threads
 from trdsl_fuzzy.classes import MOST_CLASSES, NO_CLASS, Classes
 from trdsl_fuzzy.kernels import fill_degrees
@@ -59,11 +59,14 @@ class FuzzySeries:
 
 
 def fuzzify(miner: Fuzzy, classes: Classes, search: trdsl.Search) -> FuzzySeries:
-    names = _series(miner, classes.column, search.timeline.data)
+    data = search.timeline.data
+    names = named_series(data, miner.series, but=classes.column)
+    # Time counts from the first sample of the series that the most entities have.
+    names.sort(key=lambda name: -np.count_nonzero(np.diff(data[name].offsets)))
     anchor = ast.Call("first", (ast.Name(names[0]),))
     starts = search.records(anchor)
     of_start = classes.of_entity[starts.entity]
-    _check_classes(classes, of_start, len(search.timeline.data.entities), names[0])
+    _check_classes(classes, of_start, len(data.entities), names[0])
     most = miner.points or max(_POINTS // len(names), 16)
     offsets = {name: _offsets(name, starts, most, search) for name in names}
     points = [_point(name, offset, search) for name in names for offset in offsets[name].tolist()]
@@ -88,18 +91,6 @@ def fuzzify(miner: Fuzzy, classes: Classes, search: trdsl.Search) -> FuzzySeries
     point_of = np.repeat(np.arange(len(points)), [*map(len, made)])
     corners = np.array([each.corners for each in sets])
     return FuzzySeries(anchor, points, values, of_start[order], sets, point_of, corners)
-
-
-def _series(miner: Fuzzy, label: str, data: trdsl.Dataset) -> list[str]:
-    usable = [name for name in data.series if name != label]
-    for name in miner.series:
-        if name not in usable:
-            hint = suggest(name, usable) or "'trdsl describe' lists the series"
-            raise trdsl.TrdslError(f"{name!r} is not a numeric series beside the class; {hint}")
-    if not (names := [*miner.series] or [name for name in usable if name not in data.counters]):
-        raise trdsl.TrdslError("fuzzy rules need a numeric series, and the data has none")
-    # Time counts from the first sample of the series that the most entities have.
-    return sorted(names, key=lambda name: -np.count_nonzero(np.diff(data[name].offsets)))
 
 
 def _check_classes(classes: Classes, of_start: Ints, entities: int, anchor: str) -> None:

@@ -1,28 +1,19 @@
 """The miner as users see it: its help and its options."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 import attrs
 
 import trdsl
-from trdsl.host.mining_options import read_names, whole_number
+from trdsl.host.mining_options import read_names, read_size, whole_number
 
 
 @attrs.frozen
 class FuzzySet:
     name: str
     corners: tuple[float, ...]
-
-
-def _between(least: int, most: int) -> Callable[[Any], int]:
-    def read(given: Any) -> int:
-        if (number := whole_number(least)(given)) > most:
-            raise ValueError(f"give {most:,} at most")
-        return number
-
-    return read
 
 
 def _fuzzy_sets(given: Any) -> tuple[FuzzySet, ...]:
@@ -40,12 +31,6 @@ def _fuzzy_set(text: str) -> FuzzySet:
     if not (a <= b <= c <= d and b < math.inf and c > -math.inf):
         raise ValueError("the corners must rise, as in warm=15,20,25,30 or hot=25,30,inf,inf")
     return FuzzySet(name or listed, (a, b, c, d))
-
-
-def _residual(given: Any) -> float:
-    if not 0 <= (number := float(given)) < math.inf:
-        raise ValueError("give a number of 0 or more")
-    return number
 
 
 @attrs.frozen(kw_only=True)
@@ -67,7 +52,7 @@ class Fuzzy:
         (), "only tests of this series; may be repeated", read=read_names, metavar="NAME"
     )
     sets: int | None = trdsl.option(
-        None, "how many fuzzy sets to make at each point", read=_between(2, 20), metavar="N"
+        None, "how many fuzzy sets to make at each point", read=whole_number(2, 20), metavar="N"
     )
     fuzzy_set: tuple[FuzzySet, ...] = trdsl.option(
         (),
@@ -76,13 +61,13 @@ class Fuzzy:
         metavar="NAME=A,B,C,D",
     )
     points: int | None = trdsl.option(
-        None, "the most points of a series to test", read=_between(1, 10_000), metavar="N"
+        None, "the most points of a series to test", read=whole_number(1, 10_000), metavar="N"
     )
     order: int | None = trdsl.option(
-        None, "the most tests in a rule", read=_between(1, 10), metavar="N"
+        None, "the most tests in a rule", read=whole_number(1, 10), metavar="N"
     )
     residual: float = trdsl.option(
-        1.96, "the adjusted residual that a rule must pass, either way", read=_residual, metavar="X"
+        1.96, "the adjusted residual that a rule must pass, either way", read=read_size, metavar="X"
     )
 
     def __attrs_post_init__(self) -> None:

@@ -1,24 +1,12 @@
 """The miner as users see it: its help and its options."""
 
-import math
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 
 import trdsl
-from trdsl.host.mining_options import whole_number
-
-MOST_ITEMS = 10
-
-
-def _read_threshold(given: Any) -> float:
-    try:
-        if 0 <= float(given) < math.inf:
-            return float(given)
-    except (TypeError, ValueError):
-        pass
-    raise ValueError("give a number of 0 or more")
+from trdsl.host.mining_options import read_size, whole_number
 
 
 @attrs.frozen(kw_only=True)
@@ -41,7 +29,7 @@ class Lagged:
     threshold: float | None = trdsl.option(
         None,
         "up is X or more, and down is -X or less; if not given, each series' outer thirds",
-        read=_read_threshold,
+        read=read_size,
         metavar="X",
     )
     follow: str = trdsl.option(
@@ -50,12 +38,8 @@ class Lagged:
         choices=("auto", "levels", "changes"),
     )
     max_items: int | None = trdsl.option(
-        None, "the most items on each side of a rule", read=whole_number(1), metavar="N"
+        None, "the most items on each side of a rule", read=whole_number(1, 10), metavar="N"
     )
-
-    def __attrs_post_init__(self) -> None:
-        if (self.max_items or 0) > MOST_ITEMS:
-            raise ValueError(f"--max-items is {MOST_ITEMS} at most")
 
     def mine(self, data: "trdsl.Dataset", search: "trdsl.Search") -> Iterator["trdsl.Rule"]:
         from trdsl_lagged.tarm import tarm

@@ -6,38 +6,25 @@ discovery in stock databases", 2009. The paper's "head" is the pattern, which is
 
 import functools
 import itertools
-import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
-
-import attrs
-import numpy as np
+from collections.abc import Iterator
 
 import trdsl
-from trdsl.arrays import Floats
-from trdsl.host.mining_options import SharedOptions
 from trdsl.mining.itemsets import (
-    Association,
     Associations,
-    Bits,
-    ItemsetSearch,
-    count,
-    packed,
 )
-from trdsl.mining.leads import Lead, Leads, best_first, contrast, sifted
+from trdsl.mining.leads import best_first, sifted
 from trdsl.mining.samples import Samples, counts_steps, series_of
-from trdsl.mining.search import BY_CHANCE, REDUNDANT
 from trdsl.parallel import in_threads
-from trdsl.stats.rates import evidence_needed
 from trdsl_movement.options import Movement
+from trdsl_movement.patterns import Outcomes, Patterns
 from trdsl_movement.prices import CALLS, USUAL_CATEGORIES, Calls, Price, categorisations, prices_of
+from trdsl_movement.rules import Candidate, Rules
 
 _USUAL_HORIZON = 5
 _MOST_DELAYS = 1000
 # Each sample takes half a byte at each delay.
 _MOST_OUTCOMES = 4_000_000_000
 _NAMED = 6
-_FOR_EACH_CALL = 200
 
 
 def discover(options: Movement, search: trdsl.Search) -> Iterator[trdsl.Rule]:
@@ -86,147 +73,6 @@ def discover(options: Movement, search: trdsl.Search) -> Iterator[trdsl.Rule]:
             lambda: Rules(samples, shares, search).tested,
             search,
         )
-
-
-@attrs.frozen(eq=False)
-class Outcomes:
-    """The places after which a price makes each of the calls, at one delay."""
-
-    calls: Calls
-    delay: int
-    places: Bits
-    known: Bits
-    total: int
-
-    @classmethod
-    def of(cls, calls: Calls, delay: int, changes: Floats) -> "Outcomes":
-        known = np.bitwise_or.reduce(places := calls.places(changes))
-        return cls(calls, delay, places, known, count(known))
-
-
-@attrs.frozen(eq=False)
-class Patterns:
-    """Item `age * len(bins) + category` says how the price changed `age` steps before `t`."""
-
-    price: Price
-    bins: trdsl.Bins
-    items: Bits
-    # For each length from 1, how many patterns of that length the series has.
-    totals: Sequence[int]
-    occurrences: dict[tuple[int, ...], int] = attrs.field(factory=dict)
-
-    @classmethod
-    def of(cls, price: Price, bins: trdsl.Bins, changes: Floats, longest: int) -> "Patterns":
-        rows = np.stack([packed(changes >= cut) for cut in (-math.inf, *bins.cuts)])
-        rows[:-1] ^= rows[1:]
-        ages = [price.samples.later(rows, -1 - age) for age in range(longest)]
-        whole = np.bitwise_and.accumulate([np.bitwise_or.reduce(age) for age in ages])
-        return cls(price, bins, np.concatenate(ages), [*map(count, whole)])
-
-    def frequent(
-        self, outcomes: Outcomes, shares: int, shared: SharedOptions, search: trdsl.Search | None
-    ) -> Associations:
-        wanted = ItemsetSearch(
-            body_items=len(self.totals),
-            least_bodies=math.ceil(shared.min_support * min(filter(None, self.totals))),
-            # A pattern counts towards its support even where its outcome is not known yet.
-            bodies_anywhere=True,
-            least_hits=shared.min_count,
-            confidence=float(shared.min_confidence),
-            chained=True,
-            least_evidence=0 if shared.all else evidence_needed(self.tried(1, shares)),
-            for_each_head=0 if shared.all else _FOR_EACH_CALL,
-        )
-        kinds = np.append(np.arange(len(self.items)) // len(self.bins), [-1] * len(CALLS))
-        return wanted.run(self.items, outcomes.places, kinds, outcomes.known, search)
-
-    def tried(self, length: int, shares: int) -> float:
-        """Each search, call and length has an equal share of the false alarms."""
-        return shares * min(math.pow(len(self.bins), length), self.totals[length - 1])
-
-    def places(self, pattern: Sequence[int]) -> Bits:
-        return functools.reduce(np.bitwise_and, (self.items[item] for item in pattern))
-
-    def support(self, pattern: tuple[int, ...]) -> tuple[int, int]:
-        if pattern not in self.occurrences:
-            self.occurrences[pattern] = count(self.places(pattern))
-        return self.occurrences[pattern], self.totals[len(pattern) - 1]
-
-    def text(self, item: int) -> str:
-        age, category = divmod(item, len(self.bins))
-        return self.bins.test(self.price.text(-age - 1, -age), category)
-
-
-class Candidate(NamedTuple):
-    patterns: Patterns
-    outcomes: Outcomes
-    found: Association
-
-
-class Rules:
-    """Writes and tests candidates. Offer them from the best down."""
-
-    def __init__(self, samples: Samples, shares: int, search: trdsl.Search) -> None:
-        self._leads, self._shares, self._search = Leads(samples, search), shares, search
-        self._symbol = functools.cache(Patterns.text)
-        self._called: set[tuple[tuple[str, ...], int]] = set()
-
-    def is_frequent(self, candidate: Candidate) -> bool:
-        occurrences, total = candidate.patterns.support(candidate.found.body)
-        rare = occurrences < self._search.options.min_support * total
-        self._search.removed("--min-support", rare)
-        return not rare
-
-    def written(self, candidate: Candidate) -> trdsl.Rule:
-        (patterns, outcomes, found), [call] = candidate, candidate.found.head
-        occurrences, total = patterns.support(found.body)
-        usual = found.heads / outcomes.total
-        return self._leads.rule(
-            self._body(candidate),
-            [patterns.price.text(0, outcomes.delay) + outcomes.calls.tests()[call]],
-            {"call": CALLS[call], "paper_support": occurrences / total, "usual": usual},
-        )
-
-    def tested(self, candidate: Candidate) -> trdsl.Rule | None:
-        if not self.is_frequent(candidate):
-            return None
-        lead, [call] = _lead(*candidate, self._shares), candidate.found.head
-        if (said := (self._body(candidate), call)) in self._called:
-            self._search.removed(REDUNDANT)
-        elif not _takes_a_side(lead, candidate.outcomes, call):
-            self._search.removed(BY_CHANCE)
-        elif self._leads.is_new(lead) and (
-            rule := self._leads.tested(lead, self.written(candidate))
-        ):
-            self._called.add(said)
-            return rule
-        return None
-
-    def _body(self, candidate: Candidate) -> tuple[str, ...]:
-        return tuple(self._symbol(candidate.patterns, item) for item in candidate.found.body[::-1])
-
-
-def _lead(patterns: Patterns, outcomes: Outcomes, found: Association, shares: int) -> Lead:
-    pattern, [call] = found.body, found.head
-    return Lead(
-        body=patterns.places(pattern),
-        head=outcomes.places[call],
-        among=outcomes.known,
-        # A pattern has no holes, so only its ends could be left out.
-        wider=[patterns.places(part) for part in (pattern[1:], pattern[:-1]) if part],
-        rivals=len(patterns.bins),
-        subject=patterns.price,
-        about=range(1, outcomes.delay + 1),
-        tried=patterns.tried(len(pattern), shares),
-    )
-
-
-def _takes_a_side(lead: Lead, outcomes: Outcomes, call: int) -> bool:
-    """Large changes come in bursts, and make both directions likelier. That is no call."""
-    increase, decrease, _ = outcomes.places
-    one_way = not (increase.any() and decrease.any())
-    among = lead.among if one_way or CALLS[call] == "UNCHANGED" else increase | decrease
-    return contrast(lead.body, lead.head, among) >= evidence_needed(lead.tried)
 
 
 def _delays(samples: Samples, prices: int, options: Movement, search: trdsl.Search) -> range:

@@ -7,11 +7,10 @@ from typing import Any, ClassVar
 import attrs
 
 import trdsl
-from trdsl.host.mining_options import read_amount, whole_number
+from trdsl.host.mining_options import read_amount, several, whole_number
 from trdsl.language import ast
 
 MOST_CATEGORIES = 50
-MOST_LENGTH = 30
 
 
 def _read_change(given: Any) -> Fraction:
@@ -30,20 +29,10 @@ def _read_size(given: Any) -> Fraction:
     return abs(_read_change(given))
 
 
-def _several(given: Any) -> list[Any]:
-    return [*given] if isinstance(given, list | tuple) else str(given).split(",")
-
-
 def _read_cuts(given: Any) -> tuple[Fraction, ...]:
-    if not 0 < len(cuts := {*map(_read_change, _several(given))}) < MOST_CATEGORIES:
+    if not 0 < len(cuts := several(_read_change)(given)) < MOST_CATEGORIES:
         raise ValueError(f"give from 1 to {MOST_CATEGORIES - 1} changes")
-    return tuple(sorted(cuts))
-
-
-def _read_categories(given: Any) -> tuple[int, ...]:
-    if max(counts := {*map(whole_number(2), _several(given))}) > MOST_CATEGORIES:
-        raise ValueError(f"give {MOST_CATEGORIES} at most")
-    return tuple(sorted(counts))
+    return cuts
 
 
 @attrs.frozen(kw_only=True)
@@ -75,21 +64,19 @@ class Movement:
     categories: tuple[int, ...] | None = trdsl.option(
         None,
         "how many equally common categories of change; 3,7 searches both",
-        read=_read_categories,
+        read=several(whole_number(2, MOST_CATEGORIES)),
         metavar="N",
     )
     cuts: tuple[Fraction, ...] | None = trdsl.option(
         None, "the categories' borders, as in --cuts=-1%,1%", read=_read_cuts, metavar="X,X"
     )
     max_length: int = trdsl.option(
-        5, "the most changes in a pattern", read=whole_number(1), metavar="N"
+        5, "the most changes in a pattern", read=whole_number(1, 30), metavar="N"
     )
 
     def __attrs_post_init__(self) -> None:
         if self.cuts and self.categories:
             raise ValueError("give --cuts or --categories, not both")
-        if self.max_length > MOST_LENGTH:
-            raise ValueError(f"--max-length is {MOST_LENGTH} at most")
         if (self.decrease or 0) >= 1:
             raise ValueError("--decrease must be under 100%")
 

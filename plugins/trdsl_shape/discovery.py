@@ -147,7 +147,7 @@ def _discretise(
         for number, (scale, lags) in enumerate(looked_at.items())
         for name, track in scale.tracks.items()
     ]
-    return search.each(symbols, tasks, "clusterings")
+    return search.each(symbols, tasks, "clusterings", forks=True)
 
 
 def _most_informative(attempts: Sequence[Attempt], search: trdsl.Search) -> Attempt:

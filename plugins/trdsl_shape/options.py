@@ -10,14 +10,7 @@ import trdsl
 from trdsl.host.mining_options import read_amount, read_names, read_share, whole_number
 from trdsl.language import ast
 
-MOST_CLUSTERS = 50
 MOST_STRETCH = 0.5
-
-
-def _clusters(given: Any) -> int:
-    if (count := whole_number(1)(given)) > MOST_CLUSTERS:
-        raise ValueError(f"give {MOST_CLUSTERS} at most")
-    return count
 
 
 def _stretch(given: Any) -> float:
@@ -39,7 +32,7 @@ class Shapes:
         None, "how long each point of a curve lasts", read=read_amount, metavar="D"
     )
     clusters: int | None = trdsl.option(
-        None, "the most shapes in each series", read=_clusters, metavar="N"
+        None, "the most shapes in each series", read=whole_number(1, 50), metavar="N"
     )
     series: tuple[str, ...] = trdsl.option(
         (), "only shapes of this series; may be repeated", read=read_names, metavar="NAME"

@@ -9,7 +9,7 @@ import numpy as np
 
 import trdsl
 from trdsl.arrays import Floats, Ints
-from trdsl.errors import suggest
+from trdsl.mining.samples import named_series
 from trdsl.parallel import in_threads
 from trdsl_shape.clustering import sample
 from trdsl_shape.options import Shapes
@@ -45,19 +45,13 @@ class Scale:
 
 def chosen_series(miner: Shapes, search: trdsl.Search) -> dict[str, trdsl.Records]:
     data, targets = search.timeline.data, search.options.target
-    for name in (*miner.series, *targets):
-        if name not in data.series:
-            hint = suggest(name, data.series) or "'trdsl describe' lists the series"
-            raise trdsl.TrdslError(f"{name!r} is not a numeric series; {hint}")
-    names = [*miner.series] or [name for name in data.series if name not in data.counters]
-    if not names:
-        raise trdsl.TrdslError("shapes need a numeric series, and the data has none")
+    names = named_series(data, miner.series)
     if len(names) > MOST_SERIES:
         raise trdsl.TrdslError(
             f"the data has {len(names):,} series, and shapes are sought in {MOST_SERIES} at most; "
             "choose some with --series"
         )
-    return {name: data[name] for name in sorted({*names, *targets})}
+    return {name: data[name] for name in named_series(data, sorted({*names, *targets}))}
 
 
 def scales(miner: Shapes, series: dict[str, trdsl.Records], search: trdsl.Search) -> list[Scale]:

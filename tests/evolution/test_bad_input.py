@@ -16,7 +16,7 @@ from trdsl_evolution import dense, rule_sets
         ("time,a,b\n1,4,2\n2,1,1\n", ["--unit", "1d"], "leave out --unit"),
         ("time,a,b\n1,4,2\n2,1,1\n", ["--strength", "1"], "give a number above 1"),
         ("time,a,b\n1,4,2\n2,1,1\n", ["--density", "nan"], "give a number above 0"),
-        ("time,a,b\n1,4,2\n2,1,1\n", ["--bins", "4,1"], "from 2 to 1000"),
+        ("time,a,b\n1,4,2\n2,1,1\n", ["--bins", "4,1"], "2 or more"),
     ],
 )
 def test_an_error_names_the_cause(cli, tmp_path, text, options, message):

@@ -1,5 +1,6 @@
 """The options that all miners share, and how any option's value is read."""
 
+import contextlib
 import re
 import types
 from collections.abc import Callable, Iterable, Sequence
@@ -57,20 +58,39 @@ def read_share(given: Any) -> Fraction:
     return share
 
 
-def whole_number(least: int) -> Callable[[Any], int]:
+def whole_number(least: int, most: int | None = None) -> Callable[[Any], int]:
     """A reader of whole numbers from `least` up."""
 
     def read(given: Any) -> int:
         if not str(given).isdecimal() or int(given) < least:
             raise ValueError(f"give a whole number of {least} or more")
+        if most is not None and int(given) > most:
+            raise ValueError(f"give {most:,} at most")
         return int(given)
 
     return read
 
 
+def read_size(given: Any) -> float:
+    with contextlib.suppress(TypeError, ValueError):
+        if 0 <= float(given) < float("inf"):
+            return float(given)
+    raise ValueError("give a number of 0 or more")
+
+
+def several(read: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
+    """A reader of a list, or of text with commas. It gives the distinct values in order."""
+
+    def read_each(given: Any) -> tuple[Any, ...]:
+        parts = given if isinstance(given, list | tuple) else str(given).split(",")
+        return tuple(sorted({read(str(part).strip()) for part in parts}))
+
+    return read_each
+
+
 def read_names(given: Any) -> tuple[str, ...]:
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return tuple(dict.fromkeys(map(str, given if several else [given])))
+    many = isinstance(given, Iterable) and not isinstance(given, str)
+    return tuple(dict.fromkeys(map(str, given if many else [given])))
 
 
 def _read_seconds(given: Any) -> Decimal:

@@ -187,7 +187,7 @@ def sifted(
 
     while pending:
         turn = max(top, search.threads) if top else len(pending)
-        found = search.map(sift, pending[:turn], "testing rules")
+        found = search.map(sift, pending[:turn], "testing rules", forks=True)
         kept, pending = sorted(itertools.chain(kept, *found))[:top], pending[turn:]
         if len(kept) == top:
             pending = [group for group in pending if group[0][0] < kept[-1][0]]

@@ -7,8 +7,9 @@ from fractions import Fraction
 import numpy as np
 
 from trdsl.arrays import Floats, Ids, Ints, MutableFloats
+from trdsl.data.dataset import Dataset
 from trdsl.data.records import Records
-from trdsl.errors import TrdslError, notices
+from trdsl.errors import TrdslError, notices, suggest
 from trdsl.host.mining_options import flag
 from trdsl.jit import kernel
 from trdsl.language import ast
@@ -159,7 +160,21 @@ def series_of(search: Search) -> list[str]:
     for target in sorted({*targets} - {*data.series}):
         raise TrdslError(f"the target {target!r} is an event; this miner needs a numeric series")
     wanted = (name for name in data.series if name not in data.counters or name in targets)
-    if not (names := [name for name in wanted if len(data[name])]):
+    return _some([name for name in wanted if len(data[name])])
+
+
+def named_series(data: Dataset, given: Sequence[str], but: str | None = None) -> list[str]:
+    """The series that the user named, or else all that do more than number the rows."""
+    usable = [name for name in data.series if name != but]
+    for name in (name for name in given if name not in usable):
+        hint = suggest(name, usable) or "'trdsl describe' lists the series"
+        beside = f" beside {but!r}" * (but is not None)
+        raise TrdslError(f"{name!r} is not a numeric series{beside}; {hint}")
+    return _some([*given] or [name for name in usable if name not in data.counters])
+
+
+def _some(names: list[str]) -> list[str]:
+    if not names:
         raise TrdslError("the data has no numeric series; 'trdsl describe' shows how it was read")
     return names
 

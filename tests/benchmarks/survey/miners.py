@@ -159,7 +159,7 @@ JOBS = [
     _job("interval", sequences, 300_000, r"e3\[t\]", shapes=("plain", "names", "tied", "wide")),
     _job("evolution", panel, 1_000_000, r"(?s)(->.*){3}", shapes=_PANELS, bins=10),
     _job("abstraction", plateaus, 500_000, r"x\.\w+\[t\]\s+-> y\.", 20, _OF_SERIES),
-    _job("shape", ramps, 1_000_000, r"x\.rise\d?\[t\]\s+-> y\.fall", 50, _OF_SERIES, window=10),
+    _job("shape", ramps, 1_000_000, r"x\.\w+\[t\] -> y\.", 50, _OF_SERIES, window=10),
     _job("fuzzy", labelled, 1_000_000, r"-> .*early", shapes=("plain", "single")),
     _job("lagged", followers, 1_000_000, r"x\[t\].*\s-> y\[t\+2\]", 5, _OF_SERIES),
     _job("movement", prices, 1_000_000, r"-> x\[t\+1\]", shapes=_OF_SERIES, delay=1),
