@@ -1,13 +1,12 @@
 """The kinds of condition, and the anchors that they are tried on."""
 
-from functools import cached_property
-
 import attrs
 import numpy as np
 
 import trdsl
 from trdsl.arrays import Flags, Floats, Ints
 from trdsl.language import ast
+from trdsl.parallel import cached_property
 from trdsl_titarl.space import Space, Stream
 from trdsl_titarl.windows import Pieces, any_in, count_in
 

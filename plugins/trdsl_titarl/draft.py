@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from functools import cached_property
 
 import attrs
 import numpy as np
@@ -11,6 +10,7 @@ import trdsl
 from trdsl.arrays import Flags, Ints
 from trdsl.language import ast
 from trdsl.language.rules import Preamble
+from trdsl.parallel import cached_property
 from trdsl_titarl import conditions
 from trdsl_titarl.conditions import Body, Condition, Occurs, Threshold
 from trdsl_titarl.space import Space, Stream

@@ -26,7 +26,7 @@ _EVENTS_OF_EACH_NAME = 8
 _BODY_TO_HEAD = 30
 _GRID_BORDERS = 26
 _GRID_RANGE = 20_000
-# How many sources a task keeps at hand when the data lies on a cluster.
+# The others are placed, or fetched from a cluster, again when they are next used.
 _SOURCES_AT_HAND = 8
 # On fewer records, threads only wait for each other to let go of the GIL.
 _WORTH_A_THREAD = 30_000
@@ -61,6 +61,7 @@ class Space:
     def __init__(self, survey: Survey, miner: Titarl, search: trdsl.Search) -> None:
         self.miner, self.search, self.series = miner, search, survey.series
         self.data = data = search.timeline.data
+        self._records = sum(source.size for source in survey.sources)
         sources, origin = survey.sources, survey.sources[0].first
         self.step = math.gcd(*(math.gcd(s.spacing, s.first - origin) for s in sources)) or 1
         grid = [search.ticks("grid", border) for border in miner.grid or ()]
@@ -81,7 +82,6 @@ class Space:
         self.spans = spans // self.step + 1
         self.stretches = Stretches(survey, self.axis, self.horizon)
         self.streams = [Stream(self, number, source) for number, source in enumerate(sources)]
-        self._records = sum(source.size for source in sources)
         self.levels: dict[str, list[int]] = {}
         for number, source in enumerate(sources):
             if source.let:
@@ -92,9 +92,11 @@ class Space:
             for stream in self.streams
             if stream.source.may_be_head and (not targets or stream.source.about in targets)
         ]
-        self.placed = functools.lru_cache(None if survey.holder.is_local else _SOURCES_AT_HAND)(
-            self._place
-        )
+        self.placed = functools.lru_cache(_SOURCES_AT_HAND)(self._place)
+
+    def close(self) -> None:
+        """Its streams refer back to it, which would keep all its arrays until a collection."""
+        del self.streams, self.heads, self.placed
 
     def jobs_for(self, records: int) -> int:
         """The threads for one head's work on so many records, while the other heads have theirs."""
@@ -102,7 +104,7 @@ class Space:
         return max(jobs, 1) if records > _WORTH_A_THREAD else 1
 
     def ask(self, work: Callable[..., R], at: Ints, *columns: Any) -> list[R]:
-        """As `Stretches.ask`. Whatever concerns all the names is found out this way."""
+        """As `Stretches.ask`. Whatever concerns all the names at once is counted this way."""
         return self.stretches.ask(work, at, *columns, jobs=self.jobs_for(self._records))
 
     def amount(self, steps: int) -> ast.Amount:

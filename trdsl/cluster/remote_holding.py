@@ -23,6 +23,8 @@ from trdsl.data.records import Records
 R = TypeVar("R")
 
 _thread = threading.local()
+# Dask's settings belong to the whole process.
+_configuring = threading.Lock()
 
 
 @attrs.frozen(eq=False)
@@ -84,7 +86,8 @@ class RemoteHolder(Holder):
         keys = [each.content for each in item if isinstance(each, Held)]
         futures = [key.future or distributed.Future(key.name, client) for key in keys]
         task = cloudpickle.dumps(functools.partial(_applied, work, item))
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
+        quiet = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
+        with _configuring, dask.config.set(quiet):
             return client.submit(
                 call, task, *futures, key=f"trdsl_part-{uuid.uuid4().hex}", **where
             )

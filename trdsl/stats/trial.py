@@ -16,6 +16,7 @@ from trdsl.jit import kernel
 from trdsl.language import ast
 from trdsl.parallel import cached_property
 from trdsl.stats import nulls
+from trdsl.stats.heads import Shape, head_sources, shape_of
 from trdsl.stats.rates import Rate, clumping, evidence
 from trdsl.stats.rhythm import beat
 
@@ -55,42 +56,11 @@ def _draws(seed: int) -> Floats:
 
 
 @attrs.frozen
-class Shape:
-    """How far ahead a head looks, its width, the grid of its sources, and its first offset."""
-
-    reach: int
-    width: int
-    grain: int
-    earliest: int
-
-
-@attrs.frozen
 class Expected:
     """The share of hits under a null, and the clumping of what that null leaves unexplained."""
 
     rate: Rate
     clumping: float
-
-
-def _head_sources(verdicts: Verdicts) -> list[ast.Source]:
-    mentions = (part for condition in verdicts.parts.head for part in condition.walk())
-    return list(dict.fromkeys(p.source for p in mentions if isinstance(p, ast.Window | ast.Sample)))
-
-
-def shape_of(verdicts: Verdicts) -> Shape:
-    streams, anchors = verdicts.planner.streams, verdicts.anchors
-    grain = 0
-    heads = map(streams.to_search, _head_sources(verdicts))
-    for stream in (streams.to_bind(verdicts.parts.source), *heads):
-        if len(stream.records) and len(anchors):
-            apart = int(stream.records.start[0]) - int(anchors.start[0])
-            grain = math.gcd(grain, stream.spacing, apart)
-    grain = grain or 1
-    mentions = (part for condition in verdicts.parts.head for part in condition.walk())
-    amounts = [part.offset for part in mentions if isinstance(part, ast.Edge)]
-    offsets = [streams.timeline.offset(a) for a in amounts if ast.magnitude(a).is_finite()] or [0]
-    width = (max(offsets) - min(offsets)) // grain * grain + grain
-    return Shape(max(0, *offsets), width, grain, min(offsets))
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -178,7 +148,7 @@ class Trial:
     def _nulls(self) -> list[nulls.Null]:
         """A move to anywhere in the entity's life, and the stricter nulls that prove to matter."""
         grain = self.shape.grain
-        rhythms = [self.chance.rhythm(self.verdicts, each) for each in _head_sources(self.verdicts)]
+        rhythms = [self.chance.rhythm(self.verdicts, each) for each in head_sources(self.verdicts)]
         periods = [math.lcm(period, grain) for own, _ in rhythms for period in own]
         within = [period for period in periods if period < self._timeline.reach]
         beats = [grain * round(each / grain) for _, each in rhythms if each and each > grain]
