@@ -96,7 +96,8 @@ class Growth:
     def _representatives(self, instances: Instances, dense: Flags) -> Iterator[Pattern]:
         """Clusters the hyper-cubes that are no plain decoys. Each frequent peak is a pattern."""
         sequences, firsts = self.grid.sequences, instances.intervals[:, 0].copy()
-        if 2 * sequences.support(firsts.compress(dense)) < self.least_support:
+        most = min(sequences.support(firsts), 2 * sequences.support(firsts.compress(dense)))
+        if most < self.least_support:
             self.search.removed("--min-support")
             return
         cubes = instances.cubes(sequences)
