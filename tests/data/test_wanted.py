@@ -73,3 +73,12 @@ def test_a_period_gives_the_same_span(write):
 )
 def test_what_rules_read(text, words):
     assert read_by(trdsl.parse(text)) == words
+
+
+def test_a_table_of_series_keeps_its_span_and_its_events(write):
+    path = write("time,row,x,y,door\n4,1,0.5,1.5,open\n1,2,0.25,2.5,\n9,3,,3.5,shut\n")
+    whole, some = trdsl.load(path), trdsl.load(path, only=["x"])
+    np.testing.assert_equal(some["x"].value, [0.25, 0.5, np.nan])
+    for field in ("extent", "events", "series", "counters"):
+        assert getattr(some, field) == getattr(whole, field)
+    assert some["y"].value.strides == (0,)

@@ -1,26 +1,23 @@
-"""Gathering one table's rows by name."""
+"""Gathering one table's records and other columns."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import attrs
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from trdsl.arrays import Floats, Ids
+from trdsl.arrays import Ids
 from trdsl.data.column import NO_TEXT, Column
 from trdsl.data.converter import Converter, Rows
+from trdsl.data.dealer import Dealer
 from trdsl.data.headers import is_made_up
 from trdsl.data.ordering import permute
-from trdsl.data.other_columns import FEW_CODES, OtherColumns, find_counters, groups
+from trdsl.data.other_columns import OtherColumns, find_counters
 from trdsl.data.records import Records
-from trdsl.data.spools import RecordSpool, Spool
-from trdsl.data.ticks import Scale, Ticks
+from trdsl.data.spools import Spool
+from trdsl.data.ticks import Scale
 from trdsl.data.wanted import LeftOut
-from trdsl.parallel import cores, in_threads
 
 
 @attrs.frozen(eq=False)
@@ -48,129 +45,82 @@ class Part:
 class Collector:
     """Holds a table until the entities and the tick of the whole dataset are known."""
 
-    def __init__(self, converter: Converter, scale: Scale, stem: str, first_row: int) -> None:
+    def __init__(
+        self, converter: Converter, batches: Iterable[Rows], scale: Scale, stem: str, first_row: int
+    ) -> None:
+        """The converter, whose batches they are, must give entities as codes."""
         self.converter = converter
         self.count = 0
-        self._scale = scale
-        self._waiting: list[tuple[Any, ...]] = []
-        self._flushed = 0
-        self._stem = stem
-        self._first_row = first_row
-        self._names = converter.names
-        self._kept = set(filter(converter.keeps, converter.others))
-        self._spools: dict[int, RecordSpool] = defaultdict(RecordSpool)
+        self._scale, self._stem, self._first_row = scale, stem, first_row
         self._others: dict[str, Spool] = {}
         self._owners = Spool(np.int32)
+        for rows in batches:
+            if rows.count:
+                self._add(rows)
+        if self.count:
+            self._dealer.flush()
 
-    @cached_property
-    def _left_out(self) -> LeftOut | None:
-        """A numeric column's series takes its times from the rows of every name."""
+    def _begin(self, first: Rows) -> None:
         converter, wanted = self.converter, self.converter.wanted
+        self._kept = set(filter(converter.keeps, converter.others))
+        if converter.roles.time and not converter.roles.event:
+            # With fractions in it, a column neither counts the rows nor tells entities apart.
+            unwanted = (name for name in first.others if name not in wanted)
+            self._kept -= {name for name in unwanted if _has_fractions(first.others[name])}
+        # A numeric column's series takes its times from the rows of every name.
         series = any(name in wanted and r.kind != "text" for name, r in converter.others.items())
         sifts = converter.roles.event and not (wanted.is_all or series)
-        return LeftOut(wanted, self._names) if sifts else None
+        left_out = LeftOut(wanted, converter.names) if sifts else None
+        self._dealer = Dealer(self._scale, self._first_row if self._kept else None, left_out)
 
-    def add(self, rows: Rows, entity: Ids | None) -> None:
-        for name, cells in rows.others.items():
-            if name not in self._kept:
-                continue
+    def _add(self, rows: Rows) -> None:
+        if not self.count:
+            self._begin(rows)
+        for name in self._kept.intersection(rows.others):
+            cells = rows.others[name]
             if name not in self._others:
                 blank = np.nan if cells.dtype == np.float64 else NO_TEXT
                 self._others[name] = Spool(cells.dtype, blank)
             self._others[name].write(self.count, cells)
         if rows.start is None:
-            assert entity is not None
-            self._owners.write(self.count, entity)
+            assert rows.entity is not None
+            self._owners.write(self.count, rows.entity.to_numpy())
         else:
-            for ticks in filter(None, (rows.start, rows.end)):
-                self._scale.admit(ticks)
-            codes = None if rows.name is None else self._codes(rows.name)
-            self._waiting.append((codes, entity, rows.start, rows.end, rows.value))
+            self._dealer.add(rows)
         self.count += rows.count
-        # Each name costs a few calls in every flush, so the more names, the rarer the flushes.
-        if self.count - self._flushed > 500 * len(self._spools):
-            self.flush()
-
-    def flush(self) -> None:
-        """Deal the waiting rows out to their names."""
-        if not self._waiting:
-            return
-        decimals = self._scale.decimals
-        name, *arrays = (_together(pieces, decimals) for pieces in zip(*self._waiting, strict=True))
-        rows = (self._first_row + self._flushed, self._first_row + self.count)
-        self._waiting, self._flushed = [], self.count
-        entity, start, end, value = arrays
-        valued = _valued(name, value)
-        kept = None
-        if self._left_out:
-            kept = self._left_out.sift(decimals, name, entity, start, end, valued)
-        row = np.arange(*rows) if self._kept else None
-        if name is None:
-            self._spools[NO_TEXT].add(decimals, entity, start, end, value, row)
-            return
-        for code, index in groups(name if kept is None else name.take(kept)):
-            index = index if kept is None else kept.take(index)
-            own = value if code in valued else None
-            self._spools[code].add(decimals, entity, start, end, own, row, index)
-
-    def _codes(self, names: pl.Series) -> Ids:
-        if names.dtype == pl.String:
-            return self._names.encode(names)
-        return (names.fill_null(NO_TEXT) if names.has_nulls() else names).to_numpy()
 
     def finish(self, places: Ids, entity_count: int, single: bool) -> Part:
-        """`single` says that the user wants one stream, so times may repeat."""
+        """For a table with rows. `single` says that it is one stream, so times may repeat."""
         converter, roles = self.converter, self.converter.roles
         cells = {name: spool.array(self.count) for name, spool in self._others.items()}
         counters = frozenset(find_counters(cells))
         entity_count = entity_count if roles.entity else 1
-        spools = list(self._spools.values())
-        # Sorting needs room, so only about half of the records are sorted at any one time.
-        largest = max((spool.length for spool in spools), default=1)
-        jobs = min(cores(), round(self.count / largest / 2)) if largest > 50_000 else 1
-        finished = in_threads(
-            lambda spool: spool.finish(self._scale.decimals, places, entity_count),
-            spools,
-            jobs=max(jobs, 1),
-        )
-        by_code = dict(zip(self._spools, finished, strict=True))
-        unnamed = by_code.pop(NO_TEXT, None)
-        if unnamed and not roles.event and unnamed.row is not None:
-            unnamed = self._sort_cells(unnamed, cells)
-        # This takes no memory.
-        blank = Column(np.broadcast_to(np.nan, self.count))
-        columns = {
-            name: reader.column(cells.get(name), self.count) if name in self._kept else blank
-            for name, reader in converter.others.items()
-            if reader.kind or not is_made_up(name)
-        }
-        owners = self._owners.array(self.count)
-        kinds = {name: reader.kind for name, reader in converter.others.items()}
-        in_order = [name for name in columns if kinds[name] in ("number", "flag")]
-        spans = None
-        others = OtherColumns(
-            converter.file, columns, in_order, counters, self._first_row, self.count
-        )
-        numeric = frozenset(in_order)
+        by_code = self._dealer.finish(places, entity_count)
+        rows = None if roles.event else by_code.get(NO_TEXT)
+        if rows and rows.row is not None:
+            rows = self._sort_cells(rows, cells)
+        others = self._other_columns(cells, counters)
+        numeric, spans = frozenset(others.numeric), None
         if roles.event:
-            names = self._names.texts().to_list()
-            records = {names[code]: by_code[code] for code in by_code}
-            if left_out := self._left_out:
+            names = converter.names.texts().to_list()
+            records = {names[code]: found for code, found in by_code.items() if code != NO_TEXT}
+            if left_out := self._dealer.left_out:
                 records |= left_out.names(entity_count)
                 owned = places if roles.entity else None
                 spans = left_out.spans(self._scale.decimals, owned, entity_count)
             numeric = numeric.difference(records)
-            others.add_series(records, finished, self._kept, entity_count)
+            others.add_series(records, list(by_code.values()), self._kept, entity_count)
         else:
-            records = others.as_names(unnamed, self._stem) if unnamed else {}
-            if unnamed and not roles.entity and not single:
-                others.refuse_repeats(unnamed.start)
+            records = others.as_names(rows, self._stem) if rows else {}
+            if rows and not roles.entity and not single:
+                others.refuse_repeats(rows.start)
+        owners = self._owners.array(self.count)
         return Part(
             file=converter.file,
             shared=not roles.entity,
             records=records,
-            rows=None if roles.event else unnamed,
-            columns=columns,
+            rows=rows,
+            columns=others.columns,
             first_row=self._first_row,
             count=self.count,
             owners=None if owners is None else places[owners],
@@ -178,6 +128,21 @@ class Collector:
             counters=counters & numeric,
             spans=spans,
         )
+
+    def _other_columns(
+        self, cells: Mapping[str, NDArray[Any] | None], counters: frozenset[str]
+    ) -> OtherColumns:
+        readers = self.converter.others
+        # This takes no memory.
+        blank = Column(np.broadcast_to(np.nan, self.count))
+        columns = {
+            name: reader.column(cells.get(name), self.count) if name in self._kept else blank
+            for name, reader in readers.items()
+            if reader.kind or not is_made_up(name)
+        }
+        numeric = [name for name in columns if readers[name].kind in ("number", "flag")]
+        file = self.converter.file
+        return OtherColumns(file, columns, numeric, counters, self._first_row, self.count)
 
     def _sort_cells(self, rows: Records, cells: Mapping[str, NDArray[Any] | None]) -> Records:
         """With its cells in the records' order, a column serves as its series' values too."""
@@ -194,17 +159,5 @@ class Collector:
         return attrs.evolve(rows, row=order)
 
 
-def _valued(name: Ids, value: Floats | None) -> set[int]:
-    """The names that have a value in some row."""
-    if value is None:
-        return set()
-    codes = (name + 1) * (value == value)
-    if (highest := int(codes.max())) <= FEW_CODES:
-        return {code for code in range(highest) if (codes == code + 1).any()}
-    return set(np.flatnonzero(np.bincount(codes.take(np.flatnonzero(codes != 0)))[1:]).tolist())
-
-
-def _together(pieces: tuple[Any, ...], decimals: int) -> Any:
-    if isinstance(pieces[0], Ticks):
-        pieces = tuple(ticks.at(decimals).values for ticks in pieces)
-    return pieces[0] if pieces[0] is None or len(pieces) == 1 else np.concatenate(pieces)
+def _has_fractions(cells: NDArray[Any]) -> bool:
+    return bool((np.floor(cells) < cells).any())

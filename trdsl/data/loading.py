@@ -1,7 +1,7 @@
 """`trdsl.load`: from files and tables to a dataset."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -37,7 +37,8 @@ def load(*sources: Any, **options: Any) -> Dataset:
     """Read paths, lists of paths, and Polars, pandas or Arrow tables as one dataset.
 
     The keywords are the command line's data options with underscores: `time`, `event`, `entity`,
-    `time_format`, `until` and so on, with `since` or `from_` for `--from`. `docs/data.md` has all.
+    `time_format`, `until` and so on, with `since` or `from_` for `--from`. `only` lists
+    the names and columns that will be read, so that the rest take no room. `docs/data.md` has all.
     """
     chosen = Options.from_keywords(options)
     with ExitStack() as cleanup:
@@ -115,16 +116,12 @@ class _Loading:
     def _read(self, source: Given, table: Table, stem: str, alone: bool, last: bool) -> None:
         bad_rows = BadRows(source.name, table.place)
         # Reading, converting and collecting each work on a batch of their own at the same time.
-        frames = bad_rows.sift(ahead(iter(table.batches)))
+        frames = with_file(bad_rows.sift(ahead(iter(table.batches))), stem, self.options)
         if (first := next(frames, None)) is None:
             bad_rows.report(self.options.skip_bad_rows, 0)
             if source.is_file and not alone:
                 notices.warning(f"{source.name}: the file has no rows")
             return
-        frames = itertools.chain([first], frames)
-        if BY_FILE in self.options.entity and not matching([BY_FILE], first.columns):
-            frames = (frame.with_columns(pl.lit(stem).alias(BY_FILE)) for frame in frames)
-            first = first.with_columns(pl.lit(stem).alias(BY_FILE))
         sample = first.drop(LINE)
         self.headers |= dict.fromkeys(sample.columns)
         try:
@@ -141,11 +138,9 @@ class _Loading:
             return self.entities.encode(f"{stem}/" + as_text(cells) if numbered else cells)
 
         converter = Converter(table, roles, self.options, self.zones, bad_rows, entities)
-        collector = Collector(converter, self.scale, stem, sum(c.count for c in self.collectors))
-        for rows in ahead(converter.convert(frames)):
-            if rows.count:
-                collector.add(rows, None if rows.entity is None else rows.entity.to_numpy())
-        collector.flush()
+        first_row = sum(collector.count for collector in self.collectors)
+        batches = ahead(converter.convert(itertools.chain([first], frames)))
+        collector = Collector(converter, batches, self.scale, stem, first_row)
         bad_rows.report(self.options.skip_bad_rows, collector.count)
         if collector.count:
             self.collectors.append(collector)
@@ -154,6 +149,15 @@ class _Loading:
                 source.name, collector.count, str(roles), table.form, form, bad_rows.count
             )
             self.origins.append(origin)
+
+
+def with_file(
+    frames: Iterable[pl.DataFrame], stem: str, options: Options
+) -> Iterator[pl.DataFrame]:
+    """With the column that `--entity file` names."""
+    for frame in frames:
+        lacks = BY_FILE in options.entity and not matching([BY_FILE], frame.columns)
+        yield frame.with_columns(pl.lit(stem).alias(BY_FILE)) if lacks else frame
 
 
 def check_agreement(tables: Sequence[Converter], given: Sequence[Given]) -> None:

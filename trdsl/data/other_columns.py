@@ -1,6 +1,5 @@
 """The series and events that come from the columns with no role."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,8 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trdsl.arrays import Ids, Ints
+from trdsl.arrays import Ints
 from trdsl.data.column import NO_TEXT, Column
+from trdsl.data.dealer import groups
 from trdsl.data.headers import ROW_NUMBERS, matching
 from trdsl.data.ordering import sort_together
 from trdsl.data.records import ONGOING, Records
@@ -20,8 +20,6 @@ from trdsl.errors import TrdslError, notices
 
 # A text column with more distinct cells than this holds ids or prose, not kinds of event.
 MOST_LABELS = 10_000
-# Up to this many, a pass for each code is quicker than a sort.
-FEW_CODES = 6
 
 
 @attrs.frozen(eq=False)
@@ -124,25 +122,6 @@ def _ended(records: Records) -> Records:
     """Records are points, and not ongoing, when none of them has an end."""
     unended = records.end is not None and records.end.min() == ONGOING
     return attrs.evolve(records, end=None) if unended else records
-
-
-def groups(codes: Ids) -> Iterator[tuple[int, Ints]]:
-    """Each code, with the places that have it, in order."""
-    if not len(codes):
-        return
-    keys = codes + 1
-    highest = int(keys.max())
-    if highest <= FEW_CODES:
-        found = ((key - 1, np.flatnonzero(keys == key)) for key in range(highest + 1))
-        yield from ((code, index) for code, index in found if len(index))
-        return
-    # numpy's stable sort takes linear time on narrow integers.
-    keys = keys.astype(np.min_scalar_type(highest))
-    order = keys.argsort(kind="stable")
-    keys = keys.take(order)
-    edges = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist(), len(keys)]
-    for begin, end in itertools.pairwise(edges):
-        yield int(keys[begin]) - 1, order[begin:end]
 
 
 def find_counters(cells: Mapping[str, NDArray[Any] | None]) -> Iterator[str]:

@@ -47,6 +47,8 @@ class Batches:
         self._converter: tuple[object, Converter] | None = None
         self._rows_given = self._good_rows = 0
         self._stem, self._said = "stream", ""
+        # Those of the batch that is being read.
+        self._entities = Entities()
 
     def of_table(self, table: Any) -> Iterator[Dataset]:
         """A table in memory, whose rows are numbered on from those before it."""
@@ -119,7 +121,14 @@ class Batches:
         if self._said != str(roles):
             self._said = str(roles)
             notices.info(f"{file}: {roles}")
-        converter = Converter(table, roles, self._options, self._zones, self._bad_rows)
+        converter = Converter(
+            table,
+            roles,
+            self._options,
+            self._zones,
+            self._bad_rows,
+            lambda cells: self._entities.encode(cells),
+        )
         self._converter = sample.schema, converter
         return converter
 
@@ -144,9 +153,8 @@ class Batches:
         self._latest, self._dated = Fraction(int(times[-1]), per_unit), converter.start.dated
 
     def _dataset(self, rows: Rows, converter: Converter) -> Dataset:
-        collector, entities = Collector(converter, self._scale, self._stem, 0), Entities()
-        collector.add(rows, None if rows.entity is None else entities.encode(rows.entity))
-        collector.flush()
+        collector = Collector(converter, [rows], self._scale, self._stem, 0)
+        entities, self._entities = self._entities, Entities()
         period = Period.of(self._options, [converter], self._zones, self._scale)
         labels, places = entities.ordered()
         part = collector.finish(places, len(labels) or 1, "none" in self._options.entity)

@@ -1,7 +1,7 @@
 """Finding each table's roles and size, and cutting Parquet tables into ranges of rows."""
 
 import itertools
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 
 import attrs
@@ -9,9 +9,9 @@ import polars as pl
 
 from trdsl.data.faults import BadRows
 from trdsl.data.frames import BATCH_ROWS
-from trdsl.data.headers import distinct, matching
+from trdsl.data.headers import distinct
 from trdsl.data.inputs import Given, explained, stems
-from trdsl.data.loading import BY_FILE
+from trdsl.data.loading import with_file
 from trdsl.data.options import Options
 from trdsl.data.roles import Roles, check_named, find_roles
 from trdsl.data.wanted import usual_spelling
@@ -40,7 +40,7 @@ class Extract:
 
     def table(self, options: Options) -> Table:
         table = self.rows.table(self.unread) if isinstance(self.rows, ParquetRows) else self.rows()
-        return attrs.evolve(table, batches=_with_file(table.batches, self.stem, options))
+        return attrs.evolve(table, batches=with_file(table.batches, self.stem, options))
 
     def first_rows(self, options: Options) -> list[pl.DataFrame]:
         if self.opening is None:
@@ -95,7 +95,7 @@ def extracts(
             )
             for place, table in enumerate(tables):
                 frames = BadRows(source.name, table.place).sift(table.batches)
-                if (first := next(_with_file(frames, stem, options), None)) is None:
+                if (first := next(with_file(frames, stem, options), None)) is None:
                     continue
                 headers |= dict.fromkeys((sample := first.drop(LINE)).columns)
                 try:
@@ -115,11 +115,3 @@ def extracts(
 
 def _table(source: Given, options: Options, place: int) -> Table:
     return next(itertools.islice(source.tables(options), place, None))
-
-
-def _with_file(
-    frames: Iterable[pl.DataFrame], stem: str, options: Options
-) -> Iterator[pl.DataFrame]:
-    for frame in frames:
-        lacks = BY_FILE in options.entity and not matching([BY_FILE], frame.columns)
-        yield frame.with_columns(pl.lit(stem).alias(BY_FILE)) if lacks else frame

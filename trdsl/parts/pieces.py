@@ -83,14 +83,11 @@ class Reading:
         others = tuple(name for name in extract.roles.others if name not in extract.unread)
         roles = attrs.evolve(extract.roles, others=others)
         converter = Converter(table, roles, self._options, self._zones, bad_rows, entities)
-        collector = Collector(converter, self._scale, extract.stem, sum(n for _, n in self.rows))
         batches = converter.convert(itertools.chain(opening, bad_rows.sift(table.batches)))
         for _ in zip(opening, batches, strict=False):
             bad_rows.clear()
-        for rows in batches:
-            if rows.count:
-                collector.add(rows, None if rows.entity is None else rows.entity.to_numpy())
-        collector.flush()
+        first_row = sum(count for _, count in self.rows)
+        collector = Collector(converter, batches, self._scale, extract.stem, first_row)
         self._collectors.append(collector)
         self.rows.append((bad_rows, collector.count))
 

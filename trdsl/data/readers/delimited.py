@@ -93,7 +93,7 @@ def _batches(
     source: Input, dialect: Dialect, headers: list[str], skipped: int, types: dict[str, pl.DataType]
 ) -> Iterator[pl.DataFrame]:
     # Each column costs a few calls in every batch, so a wide or long table takes larger blocks.
-    size = min(source.path.stat().st_size // 96, 3 * BLOCK)
+    size = min(source.path.stat().st_size // 96, 3 * BLOCK) if source.path.is_file() else 0
     size = min(max(BLOCK, size, len(headers) << 16), 32 * BLOCK)
     remaining = map(dialect.evened, _after(blocks(source, size), skipped))
     line = skipped + 1
