@@ -53,20 +53,22 @@ def share_contrasts(groups: Sequence[Observed]) -> list[tuple[float, float]]:
 
 def distribution_contrasts(groups: Sequence[Observed]) -> list[tuple[float, float]]:
     """Each group's worth, and the Kolmogorov-Smirnov p-value of its values against the rest's."""
-    everything = np.sort(np.concatenate([group.values for group in groups]))
-    ranks = [np.searchsorted(everything, group.values) / len(everything) for group in groups]
+    levels, counts = np.unique(np.concatenate([g.values for g in groups]), return_counts=True)
+    # How many values of all the groups lie below each level.
+    lower = np.append(0, counts.cumsum())
+    ranks = [lower[np.searchsorted(levels, group.values)] / lower[-1] for group in groups]
     sizes = worth([Observed(rank, group.burst) for rank, group in zip(ranks, groups, strict=True)])
     total = sum(sizes)
 
     def p_value(own: Floats, size: float) -> float:
-        gap = 0.0
-        for side in ("left", "right"):
-            below = np.searchsorted(own, own, side)
-            others = np.searchsorted(everything, own, side) - below
-            gap = max(gap, np.abs(below / len(own) - others / (len(everything) - len(own))).max())
+        values, repeats = np.unique(own, return_counts=True)
+        places, reached = np.searchsorted(levels, values), repeats.cumsum()
+        below = np.append(reached - repeats, reached)
+        others = np.append(lower[places], lower[places + 1]) - below
+        gap = np.abs(below / len(own) - others / (lower[-1] - len(own))).max()
         return 2 * math.exp(-2 * gap**2 * size * (total - size) / total)
 
     return [
-        (size, p_value(np.sort(group.values), size) if len(groups) > 1 else 1)
+        (size, p_value(group.values, size) if len(groups) > 1 else 1)
         for group, size in zip(groups, sizes, strict=True)
     ]
