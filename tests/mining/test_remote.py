@@ -133,14 +133,15 @@ def test_what_the_workers_count_reaches_the_p_values(miner, everything, data, cl
 
 
 def test_workers_read_scanned_files_themselves(client, tmp_path):
-    as_table(simulate(PLANTED, anchors=3000)).write_parquet(path := tmp_path / "log.parquet")
+    table = as_table(simulate(PLANTED, anchors=3000))
+    table.write_parquet(path := tmp_path / "log.parquet")
     rules, shared = set(), {}
     for read in (trdsl.load, trdsl.scan):
         with connected(client) as cluster:
             rules.add(str(trdsl.mine(Doubling, read(path), client=cluster, min_confidence=0.6)))
         shared[read] = cluster.costs.shared
     assert len(rules) == 1
-    assert shared[trdsl.scan] < shared[trdsl.load] / 10
+    assert shared[trdsl.scan] < 8 * len(table) < shared[trdsl.load]
 
 
 def test_why_nothing_was_found_is_counted_over_the_workers(data, client, caplog):

@@ -10,7 +10,7 @@ import io
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
@@ -19,8 +19,6 @@ import cloudpickle
 _LARGE_BYTES = 1 << 16
 _LOCKS = {type(make()): make for make in (threading.Lock, threading.RLock)}
 _CACHE = type(functools.cache(id))
-
-Reducers = Mapping[type, Callable[[Any], Any]]
 
 
 @attrs.frozen
@@ -38,8 +36,8 @@ class Known:
         self.objects, self._earlier = objects, earlier
         self._first: int = earlier._first + len(earlier.objects) if earlier else 0
 
-    def pack(self, value: object, reducers: Reducers) -> tuple[Parcel, "Known"]:
-        """The parcel, and what both know once it is opened. `reducers` are as in `copyreg`."""
+    def pack(self, value: object) -> tuple[Parcel, "Known"]:
+        """The parcel, and what both know once it is opened."""
         file, arrays = io.BytesIO(), list[bytearray]()
 
         def stays_inside(buffer: pickle.PickleBuffer) -> bool:
@@ -49,7 +47,7 @@ class Known:
             return False
 
         packer = _Packer(file, protocol=5, buffer_callback=stays_inside)
-        packer.known, packer.reducers, packer.met = self, reducers, []
+        packer.known, packer.met = self, []
         packer.dump(value)
         met, packer.met = packer.met, []
         packer.dump(met)
@@ -77,7 +75,6 @@ class Known:
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     known: Known
-    reducers: Reducers
     met: list[object]
 
     def reducer_override(self, value: Any) -> Any:
@@ -87,9 +84,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         if (place := self.known.place(value)) is not None:
             return _at, (place,)
         self.met.append(value)
-        if (kind := type(value)) in self.reducers:
-            return self.reducers[kind](value)
-        if kind in _LOCKS:
+        if (kind := type(value)) in _LOCKS:
             return _LOCKS[kind], ()
         if kind is _CACHE and not _has_a_name(value):
             return _cached, (value.__wrapped__, value.cache_parameters())

@@ -4,7 +4,6 @@ The miner runs on the client. Each worker sets up the same search on the same da
 copy of each step's function and some of its items. It sends back the results and its tally.
 """
 
-import functools
 import threading
 import time
 from collections import Counter
@@ -16,10 +15,9 @@ import attrs
 from trdsl.cluster import worker
 from trdsl.cluster.datasets import pieces_of
 from trdsl.cluster.effects import watched
-from trdsl.cluster.parcels import Known, Parcel, Reducers
+from trdsl.cluster.parcels import Known, Parcel
 from trdsl.cluster.tasks import Cluster
 from trdsl.data.dataset import Dataset
-from trdsl.engine.results import Result
 from trdsl.errors import TrdslError, notices, printable
 from trdsl.language.rules import Unit
 from trdsl.mining.judge import Judge
@@ -155,18 +153,8 @@ def _in_common(search: Search, judge: Judge) -> Known:
 
 def _packed(value: object, known: Known) -> tuple[Parcel, Known]:
     try:
-        return known.pack(value, _REDUCERS)
+        return known.pack(value)
     except TrdslError:
         raise
     except Exception as error:
         raise _StaysHere(printable(f"it cannot be sent ({error})")) from None
-
-
-def _with_base_rate(result: Result) -> Any:
-    """The way to compute it would take the evaluator's indexes along."""
-    share = result.base_rate
-    fields = attrs.asdict(attrs.evolve(result, base_rate=lambda: share), recurse=False)
-    return functools.partial(Result, **{k.lstrip("_"): v for k, v in fields.items()}), ()
-
-
-_REDUCERS: Reducers = {Result: _with_base_rate}

@@ -5,7 +5,7 @@ import functools
 import inspect
 import signal
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -96,7 +96,14 @@ def _searches_all(options: SharedOptions, traits: Traits) -> bool:
 
 def _measured(rules: list[Rule], search: Search, judge: Judge) -> list[Result]:
     """Neighbouring rules share their work, so each thread gets one long run of them."""
-    measure = functools.partial(selection.within_thresholds, search=search, judge=judge)
+
+    def measure(run: Sequence[Rule]) -> list[Result]:
+        results = selection.within_thresholds(run, search, judge)
+        if not search.traits.tests_itself:
+            return results
+        # These get no lift, and a result that leaves a worker has its base rate computed.
+        return [attrs.evolve(result, base_rate=lambda: None) for result in results]
+
     runs = search.map(measure, cut(rules, search.threads), "groups of rules to measure")
     return [result for run in runs for result in run]
 
