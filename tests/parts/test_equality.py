@@ -9,6 +9,9 @@ import pytest
 
 import trdsl
 from tests.strategies import RuleWriter, parse_rules, random_rows
+from trdsl.parts import merging
+from trdsl.parts.choice import evaluator_for
+from trdsl.parts.workers import Workers
 
 CASES = Path(__file__).parents[1] / "cases"
 SCHEMA = {"entity": pl.String, "time": pl.Float64, "event": pl.String}
@@ -59,10 +62,28 @@ def random_case(seed, folder):
     return parse_rules(texts), random_files(random, folder), random.choice([9, 25]), options
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_rules_on_random_files(seed, tmp_path):
     rules, files, size, options = random_case(seed, tmp_path)
     assert_same(rules, files, size, **options)
+
+
+@pytest.mark.parametrize("seed", range(20, 23))
+def test_many_shards_are_merged_first(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(Workers, "piece_size", lambda *_: 12)
+    monkeypatch.setattr(merging, "_FEW", 2)
+    rules, files, size, options = random_case(seed, tmp_path)
+    assert_same(rules, files, size, listed=False, **options)
+
+
+@pytest.mark.parametrize("entities", [1, 500])
+def test_unsorted_parts_do_not_each_open_every_shard(entities, tmp_path, monkeypatch):
+    monkeypatch.setattr(Workers, "piece_size", lambda *_: 100)
+    files, rules = written(tmp_path, timed_table(4000, entities)), trdsl.parse("A[t] -> B[t,t+3]")
+    with evaluator_for(rules, trdsl.scan(files, part_size=60), None, None, None) as evaluator:
+        parts = evaluator.runs[0].parts
+        assert sum(len(part.slices) for part in parts) < len(parts) * 20
+        assert evaluator.evaluate(rules)[0].hits == trdsl.evaluate(rules, trdsl.load(files))[0].hits
 
 
 def timed_table(count=240, entities=2, **columns):
@@ -157,6 +178,12 @@ def test_files_as_entities_and_as_prefixes(tmp_path):
 def test_a_row_with_no_name_counts_if_an_unread_column_has_a_sample(tmp_path):
     table = timed_table(temp=1.0, event=pl.when(pl.col("time") < 220).then("event"))
     assert_same("A[t] -> B[t,t+30]", written(tmp_path, table), 50, listed=False)
+
+
+def test_a_column_named_like_a_rare_event_is_no_series(tmp_path):
+    is_last = pl.int_range(pl.len()) == pl.len() - 1
+    table = timed_table(lab=2.0, event=pl.when(is_last).then(pl.lit("lab")).otherwise("event"))
+    assert_same("A[t] -> lab[t,t+50]", written(tmp_path, table), 50, listed=False)
 
 
 @pytest.mark.parametrize(

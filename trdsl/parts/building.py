@@ -18,6 +18,7 @@ from trdsl.language import ast
 from trdsl.parts.job import Job
 from trdsl.parts.memory import TooLarge
 from trdsl.parts.part import Part, Slice
+from trdsl.parts.pruning import pruned
 from trdsl.parts.quiet import no_warnings
 from trdsl.parts.reach import NO_MARGIN, by_name, inputs, key_of
 from trdsl.parts.shard import Shard
@@ -35,7 +36,7 @@ def built(
         reads = ((source, NO_MARGIN) for source in inputs(call, everything))
         margins = by_name(reads, everything, lambda _: None)
         parts = [Part(outline, margins, part.owned, (*part.slices, *made)) for part in stretches]
-        for data, records in _Sweep(call, job, everything, limit).through(parts):
+        for data, records in _Sweep(call, job, everything, limit).through(pruned(parts)):
             kind = Records.merged([kind, no_records(records)])
             # A record with no end would be taken for an ongoing one if others have ends.
             own = {key: attrs.evolve(records, end=records.ends, row=None)}

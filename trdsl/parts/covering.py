@@ -8,6 +8,8 @@ import polars as pl
 
 from trdsl.arrays import Ints
 from trdsl.engine.results import Result
+from trdsl.engine.verdicts import Verdicts
+from trdsl.language.rules import Rule
 from trdsl.parts.job import Loaded
 from trdsl.parts.reach import Target
 
@@ -31,38 +33,35 @@ class Cover:
     @classmethod
     def of(cls, loaded: Loaded, result: Result, target: Target) -> "Cover":
         assert result.covered is not None
-        (low, high), rule = loaded.owned, result.rule
-        before, after = (side * loaded.job.fineness for side in target.margin)
-        # An anchor further from both edges covers only records that no other stretch reaches.
-        width = math.inf if target.nearest else before + after
-        edges = (
-            [loaded.verdicts(rule)]
-            if math.isinf(width) or 2 * width >= high - low
-            else [
-                loaded.verdicts(rule, high=low + width),
-                loaded.verdicts(rule, low=high - width),
-            ]
-        )
+        (low, high), fineness = loaded.owned, loaded.job.fineness
+        before, after = (side * fineness for side in target.margin)
+        edges = _near_edges(loaded, result.rule, math.inf if target.nearest else before + after)
         assert edges[0].parts.target
         start = edges[0].planner.streams.to_bind(edges[0].parts.target.window.source).records.start
         begin, end = _place(start, low), _place(start, high)
         if target.all_before or target.all_after:
-            all_before, all_after = (
-                bool(result.hits) and s for s in (target.all_before, target.all_after)
+            earlier, later = (
+                side and result.hits > 0 for side in (target.all_before, target.all_after)
             )
-            outside = begin * all_before + (len(start) - end) * all_after
-            return cls(
-                result.covered - outside, end - begin, all_before=all_before, all_after=all_after
-            )
-        # The records that only this stretch reaches, short of the nearest beyond others' margins.
+            outside = begin * earlier + (len(start) - end) * later
+            return cls(result.covered - outside, end - begin, all_before=earlier, all_after=later)
+        # Other stretches reach as far as their margins, and the nearest records beyond those.
         inner, outer = _place(start, low + after), _place(start, high - before)
         inner = _place(start, start[inner] + 1) if inner < len(start) else inner
         settled = int(start[outer - 1]) if outer else -math.inf
-        flags = np.logical_or.reduce([edge.covered for edge in edges])  # type: ignore[arg-type]
+        flags = np.logical_or.reduce([edge.covered for edge in edges if edge.covered is not None])
         flags[inner if low > -math.inf else 0 : _place(start, settled)] = False
         places = np.flatnonzero(flags)
         contested = {"start": start[places], "tie": places - start.searchsorted(start[places])}
         return cls(result.covered, end - begin, pl.DataFrame(contested), settled)
+
+
+def _near_edges(loaded: Loaded, rule: Rule, width: float) -> list[Verdicts]:
+    """An anchor further from both edges covers only records that no other stretch reaches."""
+    low, high = loaded.owned
+    if 2 * width >= high - low:
+        return [loaded.verdicts(rule)]
+    return [loaded.verdicts(rule, high=low + width), loaded.verdicts(rule, low=high - width)]
 
 
 class Coverage:

@@ -6,6 +6,7 @@ from trdsl.engine.evidence import Evidence, evidence
 from trdsl.engine.results import Results
 from trdsl.language.rules import Rule, Unit
 from trdsl.parts.layout import Layout
+from trdsl.parts.merging import merged
 from trdsl.parts.run import Run
 from trdsl.parts.store import Store
 from trdsl.parts.workers import Workers
@@ -17,6 +18,7 @@ class PartEvaluator:
     def __init__(
         self, rules: Sequence[Rule], store: Store, workers: Workers, budget: int | None
     ) -> None:
+        store = merged(store, workers)
         self.data, size = store.outline.empty, workers.part_size(store.records)
         by_unit: dict[Unit | None, list[Rule]] = {}
         for rule in rules:

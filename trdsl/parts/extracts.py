@@ -37,6 +37,8 @@ class Extract:
     opening: ParquetRows | None = None
     # The columns that no rule needs.
     unread: frozenset[str] = frozenset()
+    # The columns that are named like an event in other rows, and so make no series.
+    events: frozenset[str] = frozenset()
 
     def table(self, options: Options) -> Table:
         table = self.rows.table(self.unread) if isinstance(self.rows, ParquetRows) else self.rows()

@@ -1,6 +1,6 @@
 """From the cut shards of one part to a dataset."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -61,19 +61,31 @@ class Joiner:
             facts=facts,
         )
 
+    def shard(self, names: Collection[str], low: float, high: float) -> Shard:
+        """Of the records that start from `low` up to `high`."""
+        data, low, high = self.dataset(names), max(low, -ONGOING), min(high, ONGOING)
+        own = {n: r.take((r.start >= low) & (r.start < high)) for n, r in data.own.items()}
+        shard = Shard.of(attrs.evolve(data, own=own, shared={}, facts={}), names, data.columns)
+        first, last, until = self._own_spans()
+        return attrs.evolve(shard, first=first, last=last, until=until)
+
     def _spans(self) -> tuple[Ints, Ints, Ints]:
-        outline, count = self._outline, len(self.entities)
-        first = np.full(count, outline.common[0])
-        last, until = np.full((2, count), outline.common[1])
+        outline, (first, last, until) = self._outline, self._own_spans()
+        first = np.minimum(first, outline.common[0])
+        last, until = np.maximum([last, until], outline.common[1])
+        unseen = first > last
+        first[unseen] = last[unseen] = until[unseen] = outline.end
+        return first, last, until if outline.until is None else np.full(len(first), outline.until)
+
+    def _own_spans(self) -> tuple[Ints, Ints, Ints]:
+        first, last, until = np.tile([[ONGOING], [-ONGOING], [-ONGOING]], len(self.entities))
         for shard, places, factor in zip(self._shards, self._places, self._factors, strict=True):
             seen = shard.first <= shard.last
             places = places[seen]
             first[places] = np.minimum(first[places], _scaled(shard.first[seen], factor))
             last[places] = np.maximum(last[places], _scaled(shard.last[seen], factor))
             until[places] = np.maximum(until[places], _scaled(shard.until[seen], factor))
-        unseen = first > last
-        first[unseen] = last[unseen] = until[unseen] = outline.end
-        return first, last, until if outline.until is None else np.full(count, outline.until)
+        return first, last, until
 
     def _facts(self) -> Iterator[tuple[Ids, Mapping[str, Column]]]:
         for shard, places in zip(self._shards, self._places, strict=True):

@@ -15,6 +15,7 @@ from trdsl.language.rules import Rule
 from trdsl.parts.building import built
 from trdsl.parts.job import Job
 from trdsl.parts.part import Margin, Part
+from trdsl.parts.pruning import pruned
 from trdsl.parts.quiet import no_warnings
 from trdsl.parts.reach import NO_MARGIN, WHOLE, Reach, Target, by_name, inputs, key_of
 from trdsl.parts.splitting import by_entity, split
@@ -50,7 +51,7 @@ class Layout:
                 margins = self._margins(outline)
                 group = [Part(outline, margins, part.owned, part.slices + more) for part in group]
                 reaches = self._reaches(outline)
-            self.parts += group
+            self.parts += pruned(group)
             self.targets += [[reach.target for reach in reaches]] * len(group)
 
     def _copied(self, reaches: Sequence[Reach]) -> Collection[str]:

@@ -48,27 +48,37 @@ class Part:
     def is_stretch(self) -> bool:
         return self.owned != ALWAYS
 
+    @property
+    def periods(self) -> dict[str, tuple[float, float]]:
+        """From when up to when each name is read."""
+        low, high = self.owned
+        return {name: (low - m.before, high + m.after) for name, m in self.margins.items()}
+
     def load(self, limit: float = math.inf) -> Dataset:
         """The names in `margins`, each with its margin and the records that `Track.around` adds.
 
         The clock, each name's kind, and each entity's first and last time are the whole data's.
         """
+        return self._joiner(limit).dataset(self.margins)
+
+    def shard(self, limit: float) -> Shard:
+        """Just the part's own records, if its shards are plain."""
+        return self._joiner(limit).shard(self.margins, *self.owned)
+
+    def _joiner(self, limit: float) -> Joiner:
         shards = list(map(self._cut, self.slices))
         joiner = Joiner(self.outline, shards)
         if (size := sum(map(len, shards))) > limit:
-            whose = f" of {joiner.entities[0]!r}" * (
-                len(joiner.entities) == 1 and any(joiner.entities)
-            )
+            label = joiner.entities[0] if len(joiner.entities) == 1 else ""
             raise TooLarge(
-                f"{size:,} records{whose} are needed at once, and about {limit:,} fit in memory: "
-                f"{self._why_large(shards)}, or allow more with --memory"
+                f"{size:,} records{f' of {label!r}' * bool(label)} are needed at once, and about "
+                f"{limit:,} fit in memory: {self._why_large(shards)}, or allow more with --memory"
             )
-        return joiner.dataset(self.margins)
+        return joiner
 
     def _cut(self, piece: Slice) -> Shard:
-        (low, high), tick = self.owned, self.outline.empty.clock.tick
-        periods = {name: (low - m.before, high + m.after) for name, m in self.margins.items()}
-        return opened(piece.shard).cut(piece.begin, piece.end, periods, tick)
+        tick = self.outline.empty.clock.tick
+        return opened(piece.shard).cut(piece.begin, piece.end, self.periods, tick)
 
     def _why_large(self, shards: Sequence[Shard]) -> str:
         def count(name: str) -> int:

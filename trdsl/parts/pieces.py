@@ -1,7 +1,7 @@
 """Reading some extracts into one shard, with the loader's own converters."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import attrs
@@ -10,7 +10,7 @@ import polars as pl
 
 from trdsl.arrays import Flags, Ids, Ints
 from trdsl.data.assembly import assemble
-from trdsl.data.collector import Collector
+from trdsl.data.collector import Collector, Part
 from trdsl.data.converter import Converter
 from trdsl.data.dataset import Dataset
 from trdsl.data.faults import BadRows
@@ -48,6 +48,9 @@ class Piece:
     scale: Scale
     # The bad rows of each extract, and how many are good.
     rows: list[tuple[BadRows, int]]
+    # By their table's number: the columns that are named like an event, and those that made series.
+    events: set[tuple[int, str]]
+    series: set[tuple[int, str]]
 
 
 class Reading:
@@ -93,7 +96,14 @@ class Reading:
 
     def piece(self, needed: Needed, are_entities: bool, scratch: Path | None) -> Piece:
         """`are_entities` says whether any table of the data set has an entity column."""
-        data, seen = self._dataset()
+        labels, places = self._entities.ordered()
+        parts = dict(self._parts(places, len(labels := labels or ("",))))
+        named = [(e, p) for e, p in parts.items() if e.roles.event]
+        events = {
+            (e.number, n) for e, p in named for n in (p.records.keys() & p.columns) - p.numeric
+        }
+        series = {(e.number, n) for e, p in named for n in p.numeric if p.records.get(n)}
+        data, seen = self._dataset(parts, labels)
         first, last = data.first[seen], data.last[seen]
         span = (int(first.min()), int(last.max())) if len(first) else None
         moments = moments_of(data) if needed.moments and span else None
@@ -122,18 +132,24 @@ class Reading:
             self._zones,
             self._scale,
             self.rows,
+            events,
+            series,
         )
 
-    def _dataset(self) -> tuple[Dataset, Flags]:
-        """With which entities have a record in the period."""
-        options, (labels, places) = self._options, self._entities.ordered()
-        labels, parts = labels or ("",), []
+    def _parts(self, places: Ids, entities: int) -> Iterator[tuple[Extract, Part]]:
         for extract, collector in zip(self._extracts, self._collectors, strict=True):
             if collector.count:
-                part = note_unpaired(
-                    collector.finish(places, len(labels), "none" in options.entity)
-                )
-                parts.append(renamed(part, extract.labels, f"{extract.stem}." * options.prefix))
+                part = collector.finish(places, entities, "none" in self._options.entity)
+                false = extract.events & part.numeric
+                records = {name: found for name, found in part.records.items() if name not in false}
+                yield extract, note_unpaired(attrs.evolve(part, records=records))
+
+    def _dataset(
+        self, read: Mapping[Extract, Part], labels: Sequence[str]
+    ) -> tuple[Dataset, Flags]:
+        """With which entities have a record in the period."""
+        options = self._options
+        parts = [renamed(p, e.labels, f"{e.stem}." * options.prefix) for e, p in read.items()]
         timed = [converter for converter in self.converters if converter.roles.time]
         # The whole data's period is worked out again, and speaks for all the pieces.
         with no_warnings():

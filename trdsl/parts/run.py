@@ -12,7 +12,8 @@ import attrs
 import numpy as np
 import polars as pl
 
-from trdsl.engine.base_rate import BaseRates, Draws, Odds
+from trdsl.arrays import Ints
+from trdsl.engine.base_rate import BaseRates, Draws, Grid, Odds
 from trdsl.engine.results import Result
 from trdsl.parts.draws import drawn, judged
 from trdsl.parts.job import Loaded
@@ -33,12 +34,8 @@ class Run:
     """One job on its parts. A rule is known by its place in the job, and a part by its place."""
 
     def __init__(self, layout: Layout, workers: Workers) -> None:
-        self.job, self.parts, self._layout, self._workers = (
-            layout.job,
-            layout.parts,
-            layout,
-            workers,
-        )
+        self.job, self.parts, self._targets = layout.job, layout.parts, layout.targets
+        self._workers = workers
 
     def map(self, work: Callable[[Loaded, T], R], tasks: Mapping[int, T]) -> Iterator[R]:
         """`work` of each of those parts, loaded, and of what is given for it."""
@@ -54,7 +51,7 @@ class Run:
     @cached_property
     def totals(self) -> list[Total]:
         totals = [Total() for _ in self.job.rules]
-        answers = self.map(measured, dict(enumerate(self._layout.targets)))
+        answers = self.map(measured, dict(enumerate(self._targets)))
         for part, findings in zip(self.parts, answers, strict=True):
             for total, (finding, cover) in zip(totals, findings, strict=True):
                 total.add(finding, cover, continues=part.owned[0] > -math.inf)
@@ -77,7 +74,7 @@ class Run:
         return odds
 
     def _exact(self, totals: Mapping[int, Total]) -> dict[int, Odds]:
-        grids: dict[int, dict[int, Any]] = defaultdict(dict)
+        grids: dict[int, dict[int, Grid]] = defaultdict(dict)
         for index, total in totals.items():
             for place in (place for group, _ in total.activated() for place in group):
                 if total.findings[place].grid != total.grid or not total.findings[place].is_exact:
@@ -86,7 +83,7 @@ class Run:
         return {index: total.odds(anew[index]) for index, total in totals.items()}
 
     def _sampled(self, totals: Mapping[int, Total]) -> dict[int, Odds]:
-        draws, picks, firsts = {}, defaultdict[int, dict[int, Any]](dict), {}
+        draws, picks, firsts = {}, defaultdict[int, dict[int, Ints]](dict), {}
         for index, total in totals.items():
             before = np.append(0, np.cumsum([finding.activations for finding in total.findings]))
             draws[index] = Draws(int(before[-1]))
@@ -131,7 +128,7 @@ class Run:
         return found
 
 
-def _chances_on(loaded: Loaded, grids: Mapping[int, Any]) -> dict[int, Chances]:
+def _chances_on(loaded: Loaded, grids: Mapping[int, Grid]) -> dict[int, Chances]:
     rates, found = functools.cache(BaseRates), {}
     for index, grid in grids.items():
         verdicts = loaded.verdicts(loaded.job.rules[index])
@@ -139,7 +136,7 @@ def _chances_on(loaded: Loaded, grids: Mapping[int, Any]) -> dict[int, Chances]:
     return found
 
 
-def _drawn_from(loaded: Loaded, picks: Mapping[int, Any]) -> dict[int, pl.DataFrame]:
+def _drawn_from(loaded: Loaded, picks: Mapping[int, Ints]) -> dict[int, pl.DataFrame]:
     return {
         index: drawn(loaded, loaded.job.rules[index], places) for index, places in picks.items()
     }

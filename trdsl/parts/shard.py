@@ -62,6 +62,11 @@ class Shard:
     def __len__(self) -> int:
         return sum(map(len, [*self.own.values(), *self.shared.values()]))
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has only entities' own records."""
+        return bool(len(self.entities)) and not self.facts
+
     def cut(
         self, begin: int, end: int, periods: Mapping[str, tuple[float, float]], tick: Fraction
     ) -> "Shard":

@@ -3,7 +3,7 @@
 import itertools
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -94,16 +94,23 @@ class _Spill:
                     pieces[place] = reading.piece(self.needed, self.are_entities, self.scratch)
             check_agreement(converters, given)
             notices.info(summary([Origin(t.file, 0, str(t.roles), "", "", 0) for t in tables]))
-            rest = {place: batch for place, batch in enumerate(batches) if place not in pieces}
-            for place, piece in zip(rest, workers.map(self._piece, [*rest.values()]), strict=True):
-                if isinstance(piece, NeedsText):
-                    raise piece
-                pieces[place] = piece
+            pieces |= self._read({p: b for p, b in enumerate(batches) if p not in pieces}, workers)
+            pieces |= self._read(_misread(batches, pieces), workers)
             in_order = [pieces[place] for place in range(len(batches))]
             self._report_bad_rows(batches, in_order)
             outline = outline_of(in_order, known, converters, self.options)
         records = sum(piece.records for piece in in_order)
         return Store(outline, tuple(piece.shard for piece in in_order), records, self.scratch)
+
+    def _read(self, batches: Mapping[int, Sequence[Extract]], workers: Workers) -> dict[int, Piece]:
+        pieces = {}
+        for place, piece in zip(
+            batches, workers.map(self._piece, [*batches.values()]), strict=True
+        ):
+            if isinstance(piece, NeedsText):
+                raise piece
+            pieces[place] = piece
+        return pieces
 
     def _piece(self, batch: Sequence[Extract], limit: int) -> Piece | NeedsText:
         try:
@@ -129,6 +136,21 @@ class _Spill:
                 tables[extract.number] = total, before + good
         for total, good in tables.values():
             total.report(self.options.skip_bad_rows, good)
+
+
+def _misread(
+    batches: Sequence[Sequence[Extract]], pieces: Mapping[int, Piece]
+) -> dict[int, list[Extract]]:
+    """The batches that took a column for a series, since its event has rows only in others."""
+    events = {column for piece in pieces.values() for column in piece.events}
+    return {
+        place: [
+            attrs.evolve(e, events=frozenset(name for table, name in events if table == e.number))
+            for e in batches[place]
+        ]
+        for place, piece in pieces.items()
+        if piece.series & events
+    }
 
 
 def _samples(tables: Iterable[Extract]) -> Iterable[Extract]:
