@@ -27,7 +27,7 @@ _FEWEST_TO_COMPARE = 4
 # With fewer objects, their scatter is too rough a guide, and autocorrelations are used.
 _MANY_OBJECTS = 50
 _SAMPLE = 5000
-_WORTH_THREADS = 1_000_000
+_WORTH_THREADS = 500_000
 _LAGS_KEPT = 20_000_000
 
 # A rule's ranges, with those of the other side made whole.
@@ -149,7 +149,7 @@ class Trial:
         # The body's own histories are part of what is usual, which hides some of the difference.
         ratio *= len(rows) / (1 - self._body_share[window].mean())
         if _evidence_of(ratio) < needed:
-            overlap = 1
+            overlap = 1.0
         elif panel.objects >= _MANY_OBJECTS:
             by_object = np.bincount(panel.owner[rows], residuals)
             overlap = np.square(by_object).sum() / np.square(residuals).sum()

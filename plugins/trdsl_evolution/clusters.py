@@ -100,9 +100,8 @@ def clusters_of(
     given = cubes.bins.ravel(), cubes.counts, ordered, thresholds.support
     if not (size := joining.join_neighbours(*given, members, extents.ravel())):
         return
-    bins, counts, witnesses = (
-        each[members[:size]] for each in (cubes.bins, cubes.counts, cubes.witnesses)
-    )
+    kept = members[:size]
+    bins, counts, witnesses = cubes.bins[kept], cubes.counts[kept], cubes.witnesses[kept]
     for head in heads:
         in_head = np.array([track is head for track in space.tracks] * space.length)
         body, own = space.without(head), Space((head,), space.length)

@@ -44,9 +44,10 @@ class Explained:
         if (bits := self._bits.get(space)) is None:
             twos = itertools.combinations(space.tracks, 2)
             pairs = {pair for two in twos for pair in (_attributes(two), _kinds(two))}
-            bits = self._bits[space] = Counter()
+            bits = Counter()
             for plane, bit in filter(None, map(self._places.get, pairs)):
                 bits[plane] |= 1 << bit
+            self._bits[space] = bits
         found = np.zeros(rows.shape, bool)
         for plane, own in bits.items():
             _look_up(self._planes[plane], own, space.snapshots, rows.ravel(), found.ravel())

@@ -64,8 +64,8 @@ def discover(options: Movement, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     candidates = (Candidate(*searches[number], each) for number, each in ranked)
     if shared.all:
         rules = Rules(samples, shares, search)
-        frequent = filter(rules.is_frequent, candidates)
-        yield from itertools.islice(map(rules.written, frequent), shared.top)
+        common = filter(rules.is_frequent, candidates)
+        yield from itertools.islice(map(rules.written, common), shared.top)
     else:
         yield from sifted(
             candidates,

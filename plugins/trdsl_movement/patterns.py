@@ -80,7 +80,8 @@ class Patterns:
         return shares * min(math.pow(len(self.bins), length), self.totals[length - 1])
 
     def places(self, pattern: Sequence[int]) -> Bits:
-        return functools.reduce(np.bitwise_and, (self.items[item] for item in pattern))
+        places: Bits = functools.reduce(np.bitwise_and, (self.items[item] for item in pattern))
+        return places
 
     def support(self, pattern: tuple[int, ...]) -> tuple[int, int]:
         if pattern not in self.occurrences:

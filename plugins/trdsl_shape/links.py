@@ -71,4 +71,5 @@ def base_rates(head: Shape, most: int) -> Floats:
     keys = head.found.key
     gaps = np.bincount(np.minimum(keys[1:] - keys[:-1], most), minlength=most + 1)
     gaps[most] += len(keys) > 0
-    return np.minimum(gaps[:0:-1].cumsum()[::-1].cumsum() / head.places, 1)
+    reached: Ints = gaps[:0:-1].cumsum()[::-1].cumsum()
+    return np.minimum(reached / head.places, 1)

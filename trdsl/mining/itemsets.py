@@ -112,9 +112,10 @@ class ItemsetSearch:
         items = as_words(bits), as_words(among), singles, np.asarray(kinds, np.int64), len(body)
         sizes = self.body_items, self.head_items, self.chained
         least = max(self.least_bodies, least_hits), least_hits, self.confidence, self.least_evidence
+        given = (*items, *sizes, *least)
 
         def from_roots(roots: tuple[int, int]) -> list[Associations]:
-            rows, evidence = grow(*items, *sizes, *least, *roots, room.left)
+            rows, evidence = grow(*given, roots[0], roots[1], room.left)
             found = Associations(rows.reshape(-1, width), evidence, self.body_items)
             # Where only the best are kept, the others take room only for now.
             (room_for(MOST_FOUND) if self.for_each_head else room).spend(len(found))

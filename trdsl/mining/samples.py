@@ -131,7 +131,8 @@ class Samples:
         if len(records) == self.size and _beat(records, ties=_UNEVEN) == self._step:
             return slice(None)
         places: Ints = (records.start - self._first[records.entity]) // self._step
-        return places + self._begins[records.entity]
+        places += self._begins[records.entity]
+        return places
 
     def _mostly_adjacent(self, records: Records) -> bool:
         gaps = _gaps(records)
