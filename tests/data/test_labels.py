@@ -22,3 +22,12 @@ def test_each_cell_gets_its_text_back(kind, distinct):
     assert texts == tuple(map(str, np.unique(ids[ids >= 0])))
     np.testing.assert_equal(np.array([*map(int, texts), -1])[places[codes]], ids)
     assert kind is Entities or len(labels) == len(texts)
+
+
+def test_an_empty_cell_is_not_zero():
+    labels = Labels()
+    assert [labels.encode(pl.Series([cell]))[0] for cell in (0, "", "0")] == [0, -1, 0]
+
+
+def test_codes_go_by_first_appearance():
+    assert Labels().encode(pl.Series(["z", "a", None, "z ", "m"])).tolist() == [0, 1, -1, 0, 2]

@@ -125,9 +125,8 @@ def _note_strangers(parts: Sequence[Part], entities: Sequence[str]) -> None:
         return
     present = np.zeros((len(parts), len(entities)), np.bool_)
     for seen, part in zip(present, parts, strict=True):
-        for records in (
-            [part.rows] if part.rows else filter(None, [*part.records.values(), part.spans])
-        ):
+        everything = [part.rows] if part.rows else [part.spans, *part.records.values()]
+        for records in filter(None, everything):
             seen[records.entity] = True
     if present.sum(axis=0).max() == 1:
         a, b = (f"{parts[k].file} has {entities[present[k].argmax()]!r}" for k in (0, 1))

@@ -68,12 +68,12 @@ class Converter:
         bad_rows: BadRows,
         entities: Callable[[pl.Series], Ids] | None = None,
     ) -> None:
+        self.file = bad_rows.file
+        self.roles = roles
         self.names = Labels()
         self.wanted = Wanted(options)
         self._entities = entities
         self._types = table.types
-        self.file = bad_rows.file
-        self.roles = roles
         self._bad_rows = bad_rows
         self._options = options
         self._zones = zones

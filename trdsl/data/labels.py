@@ -11,6 +11,7 @@ from trdsl.data.hash_table import Hashes, HashTable
 
 # Ids below this index a table directly, which is many times quicker than hashing their text.
 _DIRECT = 1 << 24
+# Hashing text is quicker than parsing it, until so many labels outgrow the processor's cache.
 _CACHED = 30_000
 
 
@@ -68,12 +69,14 @@ class Labels:
             cells = cells.cast(pl.Int64)
         elif cells.dtype != pl.String:
             cells = as_text(cells)
-        keys = cells.hash(self._seed).to_numpy()
+        # Under one seed, the number 0 has the hash of an empty text.
+        keys = cells.hash(self._seed + (cells.dtype == pl.String)).to_numpy()
         codes, absent = self._codes.get(keys)
         if len(absent):
-            _, firsts, copies = np.unique(keys[absent], return_index=True, return_inverse=True)
-            new = self._add(cells.gather(absent[firsts]), keys[absent[firsts]])
-            codes[absent] = new[copies]
+            # Codes go by first appearance, so that they do not depend on the seed.
+            firsts = np.sort(absent[np.unique(keys[absent], return_index=True)[1]])
+            self._add(cells.gather(firsts), keys[firsts])
+            codes[absent], _ = self._codes.get(keys[absent])
         return codes
 
     def texts(self) -> pl.Series:
@@ -100,7 +103,7 @@ class Labels:
         places[order.to_numpy()] = is_new.to_numpy().cumsum() - 1
         return tuple(texts.filter(is_new).to_list()), places
 
-    def _add(self, cells: pl.Series, keys: Hashes) -> Ids:
+    def _add(self, cells: pl.Series, keys: Hashes) -> None:
         text = as_text(cells)
         codes = np.full(len(cells), NO_TEXT, np.int32)
         own = self._own_codes(cells, text)
@@ -110,7 +113,6 @@ class Labels:
             if (respelled := ~own & text.is_not_null().to_numpy()).any():
                 codes[respelled] = self.encode(text.filter(respelled))
             self._codes.add(keys[~own], codes[~own])
-        return codes
 
     def _append(self, texts: pl.Series) -> Ids:
         self._texts.append(texts)
@@ -133,7 +135,6 @@ class Entities(Labels):
         self._direct = np.zeros(_DIRECT, np.int32)
 
     def encode(self, cells: pl.Series) -> Ids:
-        # Hashing text is quicker than parsing it, until the table outgrows the cache.
         parses = cells.dtype != pl.String or len(self) > _CACHED
         if not parses or (ids := _small_numbers(cells)) is None:
             return super().encode(cells)

@@ -110,13 +110,10 @@ class Ticks:
     def coarsest(self) -> "Ticks":
         """The same times with as few decimals as hold them exactly."""
         common = math.gcd(*(int(value) for value in self.values[:64] if value != MISSING))
+        exact = attrs.evolve(self, rounded=False)
         for cut in range(self.decimals, 0, -1):
-            if common % 10**cut == 0:
-                coarser = (attrs.evolve(self, rounded=False) if self.rounded else self).at(
-                    self.decimals - cut
-                )
-                if not coarser.rounded:
-                    return attrs.evolve(coarser, rounded=self.rounded)
+            if common % 10**cut == 0 and not (coarser := exact.at(self.decimals - cut)).rounded:
+                return attrs.evolve(coarser, rounded=self.rounded)
         return self
 
     def plus(self, other: "Ticks") -> "Ticks":
