@@ -42,6 +42,7 @@ def test_summaries_of_sliding_and_scattered_ranges(seed, function, pieces):
     random = np.random.default_rng(seed)
     count, width = random.choice([0, 5, 70, 3000]), random.choice([3, 12, 40, 700, 4000])
     values = random.integers(-50, 50, count).astype(float)
+    values *= np.where(random.random(count) < random.choice([0, 0.002]), 2.0**40, 1)
     values[random.random(count) < random.choice([0, 0.3, 0.98])] = np.nan
     lows = np.sort(random.integers(0, count + 1, 150)) + random.integers(
         0, random.choice([1, 9]), 150

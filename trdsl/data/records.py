@@ -68,7 +68,12 @@ class Records:
 
     def sorted(self) -> "Records":
         """These records in the required order, for arrays that were made in another."""
-        return self.take(np.lexsort((self.start, self.entity)))
+        low, high = (int(self.start.min()), int(self.start.max())) if len(self) else (0, 0)
+        if (span := high - low + 1) * (int(self.entity.max(initial=0)) + 1) >= ONGOING:
+            return self.take(np.lexsort((self.start, self.entity)))
+        # On one key, a stable sort merges the runs that are in order already.
+        key = self.entity.astype(np.int64) * span + (self.start - low)
+        return self.take(np.argsort(key, kind="stable"))
 
     def for_each(self, entity_count: int) -> "Records":
         """A copy of one entity's records for each of many."""

@@ -12,7 +12,6 @@ from trdsl.engine.frames import Frame, chunks
 from trdsl.engine.limits import Limit, Limits, limits_at
 from trdsl.engine.logic import FALSE, TRUE, UNKNOWN, Condition, all_of, truth_of
 from trdsl.engine.pairs import Ends, batches, raise_to
-from trdsl.engine.places import spread_over_ties
 from trdsl.engine.search import seek
 from trdsl.engine.windows import Ranges, Shifted, Window, combined
 from trdsl.language import ast
@@ -52,8 +51,7 @@ class Exists:
         """Start afresh from the records that the stream has now."""
         self.records, self._tried = self.window.stream.records, 0
         self.own_truth: Bytes | None = None
-        for index in ("_candidates", "_tied_truth"):
-            vars(self).pop(index, None)
+        vars(self).pop("_candidates", None)
         if self.own:
             judged = in_threads(self._judged, chunks(len(self.records)), self._jobs)
             truths, sieves = zip(*judged, strict=True)
@@ -76,16 +74,12 @@ class Exists:
     def truth(self, frame: Frame) -> Bytes:
         if not (self.own or self.joint or self.match.pick == "last"):
             return self.window.occurs(frame)
-        if self.joint:
-            best, (ranges, limits) = np.zeros(len(frame), np.int8), self._search(frame)
-            for _ in self._pairs(frame, ranges, limits, best):
-                pass
-            unfinished = ranges.unfinished
-        elif self.match.pick:
-            place, found, unfinished = self._picked(frame)
-            best = truth_of(found)
-            if self.own and len(self.records):
-                best = np.minimum(best, self._tied_truth.take(place, mode="clip"))
+        if self.match.pick:
+            _, best, tied, unfinished = self._try_picked(frame)
+            if len(tied := tied.compress(best.take(tied) != TRUE)):
+                best[tied] = self._try_pairs(frame.take(tied))[0]
+        elif self.joint:
+            best, unfinished = self._try_pairs(frame)
         else:
             (sure, doubtful), placed = self._sieves, self.window.placed(frame)
             best, unfinished = truth_of(self.window.finds(frame, placed, sure)), placed.unfinished
@@ -95,6 +89,26 @@ class Exists:
             unseen = frame.take(awaited).awaiting(self.variable)
             best[awaited] = np.minimum(all_of([*self.own, *self.joint], unseen), UNKNOWN)
         return best
+
+    def _try_picked(self, frame: Frame) -> tuple[Frame, Bytes, Ints, Flags]:
+        """Each row with one record that it picks, their truth, and the rows that pick more."""
+        place, found, unfinished = self._picked(frame)
+        truth, tied = truth_of(found), place[:0]
+        if not len(self.records) or not (self.own or self.joint):
+            return frame, truth, tied, unfinished
+        place = place.clip(0, len(self.records) - 1)
+        if self.own_truth is not None:
+            truth = np.minimum(truth, self.own_truth.take(place))
+        if self.window.stream.tied is not None:
+            tied = np.flatnonzero(self.window.stream.tied.take(place) & found)
+        pairs = frame.binding(self.variable, self.records, place)
+        return pairs, all_of(self.joint, pairs, truth), tied, unfinished
+
+    def _try_pairs(self, frame: Frame) -> tuple[Bytes, Flags]:
+        best, (ranges, limits) = np.zeros(len(frame), np.int8), self._search(frame)
+        for _ in self._pairs(frame, ranges, limits, best):
+            pass
+        return best, ranges.unfinished
 
     def bind(self, frame: Frame, ties: bool) -> Frame:
         """For rows where this is true: its earliest record that makes it so, or all that tie."""
@@ -114,6 +128,10 @@ class Exists:
 
     def true_pairs(self, frame: Frame) -> Iterator[Frame]:
         """For rows where this is true: every record that makes it so."""
+        if self.match.pick:
+            pairs, _, tied, _ = self._try_picked(frame)
+            yield pairs.take(np.delete(np.arange(len(frame)), tied))
+            frame = frame.take(tied)
         for rows, places, truth in self._pairs(frame, *self._search(frame)):
             pairs = frame.take(rows).binding(self.variable, self.records, places)
             yield pairs.where(truth == TRUE)
@@ -161,7 +179,7 @@ class Exists:
 
     def _beyond_ties(self, frame: Frame, places: Ints, side: int) -> Ints:
         """The first of the records that tie with each, or for side 1 the one after the last."""
-        if not len(self.window.stream.ties):
+        if self.window.stream.tied is None:
             return places + side
         return seek(self.records, frame.entity, self.records.start.take(places), side)
 
@@ -204,13 +222,6 @@ class Exists:
             message = f"trying these records against others takes over {self._budget:,} pairs"
             hint = "narrow the window, use 'as first' or 'as last', or raise --budget"
             raise RuleError("budget", message, self.match.span, hint)
-
-    @cached_property
-    def _tied_truth(self) -> Bytes:
-        assert self.own_truth is not None
-        truth = self.own_truth.copy()
-        spread_over_ties(self.window.stream.ties, truth)
-        return truth
 
     @cached_property
     def _candidates(self) -> Candidates:

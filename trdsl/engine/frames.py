@@ -155,7 +155,7 @@ class Frame:
         return Frame(entity, bound, self.origin.take(rows))
 
     def where(self, wanted: Flags) -> "Frame":
-        return self.take(np.flatnonzero(wanted))
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
 
     def binding(self, variable: str, records: Records, places: Ints) -> "Frame":
         bound = Bound(records, Gathered(places), Gathered(records.start, places))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trdsl.arrays import Floats, Ids, Ints, MutableBytes, MutableFlags, MutableInts
+from trdsl.arrays import Floats, Ids, Ints, MutableFlags, MutableInts
 from trdsl.data.records import Records
 from trdsl.jit import kernel
 
@@ -107,12 +107,3 @@ def mark_between(lows: Ints, highs: Ints, marks: MutableFlags) -> None:
             marks[_at(low)] = marks[_at((low + high) >> 1)] = marks[_at(high - 1)] = True
     for place in range(_at(first), _at(stop)):
         marks[place] = True
-
-
-@kernel
-def spread_over_ties(ties: Ints, truth: MutableBytes) -> None:
-    """Give records with one start their greatest truth. Each of `ties` ties with the one before."""
-    for place in ties:
-        truth[place] = max(truth[place], truth[place - 1])
-    for place in ties[::-1]:
-        truth[place - 1] = truth[place]

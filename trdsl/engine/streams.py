@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from trdsl.arrays import Floats, Ids, Ints
+from trdsl.arrays import Flags, Floats, Ids, Ints
 from trdsl.data.dataset import Dataset
 from trdsl.data.records import ONGOING, Records
 from trdsl.engine.activity import Activity
@@ -61,11 +61,14 @@ class Stream:
         return self._summaries[function]
 
     @cached_property
-    def ties(self) -> Ints:
-        """The places of the records that start with the one before them."""
+    def tied(self) -> Flags | None:
+        """Which records start together with another of their entity, if any do."""
         start, entity = self.records.start, self.records.entity
-        places = np.flatnonzero(start[1:] == start[:-1]) + 1
-        return places.compress(entity[places] == entity[places - 1])
+        places = np.flatnonzero(start[1:] == start[:-1])
+        places = places.compress(entity[places] == entity[places + 1])
+        tied = np.zeros(len(start), bool)
+        tied[places] = tied[places + 1] = True
+        return tied if len(places) else None
 
     @cached_property
     def longest(self) -> int | None:

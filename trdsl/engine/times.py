@@ -24,7 +24,7 @@ class Term(Protocol):
 
 @attrs.frozen
 class Moment:
-    """A variable's start or end, counted from the data's first time."""
+    """A variable's start or end. In a sum it counts from the data's first time."""
 
     variable: str
     end: bool
@@ -32,8 +32,7 @@ class Moment:
     largest: int
 
     def ticks(self, frame: Frame) -> Times:
-        times, unknown = frame.times(self.variable, self.end, self.earliest)
-        return times - self.earliest, unknown
+        return frame.times(self.variable, self.end, self.earliest)
 
 
 @attrs.frozen(eq=False)
@@ -70,10 +69,19 @@ class WholeSum:
         return abs(self.constant) + sum(abs(factor) * term.largest for term, factor in terms)
 
     def ticks(self, frame: Frame) -> Times:
-        total, unknown = np.full(len(frame), self.constant), None
+        origins = (
+            f * term.earliest for term, f in self.factors.items() if isinstance(term, Moment)
+        )
+        # The sum may wrap on the way, and is right at the end.
+        start = (self.constant - sum(origins) + 2**63) % 2**64 - 2**63
+        total, unknown = np.broadcast_to(np.int64(start), len(frame)), None
         for term, factor in self.factors.items():
             ticks, doubt = term.ticks(frame)
-            total += ticks if factor == 1 else ticks * factor
+            total = (
+                total - ticks
+                if factor == -1
+                else total + (ticks if factor == 1 else ticks * factor)
+            )
             unknown = either(unknown, doubt)
         return total, unknown
 

@@ -12,6 +12,7 @@ from trdsl.data.records import Records
 from trdsl.engine.frames import Frame, either
 from trdsl.engine.logic import truth_of
 from trdsl.engine.places import lags, mark_between, mark_few
+from trdsl.engine.search import seek
 from trdsl.engine.streams import Stream
 from trdsl.engine.timeline import Timeline
 from trdsl.language import ast
@@ -173,14 +174,15 @@ class Window:
     def mark(self, frame: Frame, rows: Ints, marks: Flags) -> None:
         """Flag the records that start in the window for some rows, none with an unknown edge."""
         records, owners = self.stream.records, self.stream.owners(frame.entity)
-        if len(self.pieces) == 1:
+        for low, high in self.placed(frame).pieces:
             # The search that judged the rows is remembered, and most windows hold few records.
-            [(low, high)], rows = self.placed(frame).pieces, rows.copy()
-            places = frame.seek(records, owners, *low)
-            left = mark_few(records.entity, records.start, owners, places, *high, rows, marks)
-            rows = rows[:left]
-        if len(rows):
-            self.ranges(frame.take(rows)).mark(marks)
+            places, left = frame.seek(records, owners, *low), rows.copy()
+            left = left[
+                : mark_few(records.entity, records.start, owners, places, *high, left, marks)
+            ]
+            if len(left):
+                highs = seek(records, owners.take(left), high.times.take(left), high.offset + 1)
+                mark_between(places.take(left), highs, marks)
 
     def _nearest(
         self, frame: Frame, records: Records, low: Shifted, high: Shifted, backward: bool
