@@ -83,6 +83,8 @@ class Tree:
             counts = np.add.reduceat(own, level.bounds[:-1], dtype=np.int64).tolist()
             for at, (episode, count) in enumerate(zip(level.episodes, counts, strict=True)):
                 seen, missed, kept, follows = nodes.get(episode, absent)
+                if seen + missed + count < least:
+                    continue
                 part = slice(level.bounds[at], level.bounds[at + 1])
                 if self.keeps_occurrences:
                     if count:

@@ -1,7 +1,7 @@
 """The database of sequences: every interval of the data, in order of time."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -14,7 +14,7 @@ from trdsl.data.ordering import sort_together
 from trdsl.data.records import ONGOING
 from trdsl.language import ast
 from trdsl.mining.rounding import Lengths, common_step
-from trdsl.parallel import in_threads
+from trdsl.parallel import cores, in_threads
 
 if TYPE_CHECKING:
     from trdsl_interval.options import Interval
@@ -66,36 +66,54 @@ def read_sequences(miner: "Interval", search: Search) -> Sequences:
         raise trdsl.TrdslError(
             "the data has no intervals; for series, try 'trdsl mine abstraction'"
         )
-    sizes, earliest = [len(part) for part in parts], search.timeline.earliest
-    entity = np.concatenate([part.entity for part in parts])
-    start = np.concatenate([part.start for part in parts]) - earliest
-    order = np.arange(len(start))
-    sort_together(entity, start, [order])
-    end = np.concatenate([part.ends for part in parts]).take(order)
+    entity, (start, end, name, place) = _merged(parts, search.options.jobs or cores())
     if ongoing := np.count_nonzero(end == ONGOING):
         notices.warning(f"intervals that have not ended are in no pattern: {ongoing:,}")
-        entity, start, order, end = (each[end != ONGOING] for each in (entity, start, order, end))
-    end -= earliest
+        columns = entity, start, end, name, place
+        entity, start, end, name, place = (column[end != ONGOING] for column in columns)
 
-    def named() -> tuple[Ints, Ints, list[Ints]]:
-        name = np.repeat(np.arange(len(parts), dtype=np.min_scalar_type(len(parts))), sizes)[order]
-        bounds = np.bincount(name, minlength=len(names)).cumsum()[:-1]
-        of_name = np.split(np.argsort(name, kind="stable"), bounds)
-        return name.astype(np.int64), order - np.cumsum([0, *sizes]).take(name), of_name
+    def by_name() -> list[Ints]:
+        # numpy sorts 16-bit keys by radix.
+        order = np.argsort(name.astype(np.min_scalar_type(len(names))), kind="stable")
+        return np.split(order, np.bincount(name, minlength=len(names)).cumsum()[:-1])
 
-    def timed() -> tuple[int, int, Ints, Ints, Ints, Ints]:
-        begins = _begins(miner, search, entity, start, end)
+    def by_time() -> tuple[int, int, Ints, Ints, Ints, Ints]:
+        begin, duration = start - search.timeline.earliest, end - start
+        begins = _begins(miner, search, entity, begin, duration)
         sequence, offsets = begins.cumsum() - 1, np.append(np.flatnonzero(begins), len(start))
-        horizon, duration = _horizon(search, sequence, offsets, start), end - start
-        grain = math.gcd(common_step(start), common_step(duration)) or 1
-        return grain, horizon // grain, start // grain, duration // grain, sequence, offsets
+        horizon = _horizon(search, sequence, offsets, begin)
+        if (grain := math.gcd(common_step(begin), common_step(duration)) or 1) > 1:
+            begin, duration = begin // grain, duration // grain
+        return grain, horizon // grain, begin, duration, sequence, offsets
 
-    halves: list[Callable[[], Any]] = [named, timed]
-    by_name, by_time = in_threads(lambda half: half(), halves, search.options.jobs)
-    return Sequences(names, *by_name, *by_time)
+    halves: list[Callable[[], Any]] = [by_name, by_time]
+    of_name, timing = in_threads(lambda half: half(), halves, search.options.jobs)
+    return Sequences(names, name, place, of_name, *timing)
 
 
-def _begins(miner: "Interval", search: Search, entity: Ids, start: Ints, end: Ints) -> Flags:
+def _merged(parts: Sequence[trdsl.Records], jobs: int) -> tuple[Ids, list[Ints]]:
+    """Each record's entity, and its start, end, part and place there, by entity and start."""
+    cuts = np.linspace(0, parts[0].entity_count, jobs + 1).astype(np.int32)
+    bounds = np.array([np.searchsorted(part.entity, cuts) for part in parts]).T
+    entity = np.empty(bounds[-1].sum(), np.int32)
+    columns: list[Ints] = [np.empty(len(entity), np.int64) for _ in range(4)]
+
+    def merge(job: int) -> None:
+        lows, highs = bounds[job], bounds[job + 1]
+        own = slice(lows.sum(), highs.sum())
+        start, end, name, place = (column[own] for column in columns)
+        for field, out in (("entity", entity[own]), ("start", start), ("ends", end)):
+            pieces = zip(parts, lows, highs, strict=True)
+            np.concatenate([getattr(part, field)[low:high] for part, low, high in pieces], out=out)
+        name[:] = np.repeat(np.arange(len(parts)), highs - lows)
+        place[:] = np.arange(len(place)) + (highs - (highs - lows).cumsum()).take(name)
+        sort_together(entity[own], start, [end, name, place])
+
+    in_threads(merge, range(jobs), jobs)
+    return entity, columns
+
+
+def _begins(miner: "Interval", search: Search, entity: Ids, start: Ints, duration: Ints) -> Flags:
     """Which intervals begin a sequence."""
     begins: Flags = np.diff(entity, prepend=-1) != 0
     gap = None if miner.gap is None else search.ticks("gap", miner.gap)
@@ -106,7 +124,7 @@ def _begins(miner: "Interval", search: Search, entity: Ids, start: Ints, end: In
     recording = entities < _FEW_SEQUENCES and len(start) > _FOLLOWERS * entities
     if window is None and (gap is not None or (recording and not miner.origin)):
         # Where the first k intervals end before the next starts, theirs are the k least ends.
-        sort_together(entity.copy(), ends := end.copy())
+        sort_together(entity.copy(), ends := start + duration)
         idle = np.where(begins, 0, start - np.roll(ends, 1))
         span = int(_spans(np.append(np.flatnonzero(begins), len(start)), start).sum())
         if gap is not None or (gap := _clear_gap(idle, span, search)) is not None:
