@@ -3,6 +3,7 @@
 import asyncio
 import platform
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, wait
@@ -19,6 +20,9 @@ FIRST_WORKER_SECONDS = 3.0
 # Long enough for a nanny to start a worker again.
 LAST_WORKER_SECONDS = 20.0
 _FRESH_SECONDS = 1.0
+
+# Dask has one configuration for all threads.
+_configuring = threading.Lock()
 
 
 class Link:
@@ -58,9 +62,8 @@ class Link:
 
     def stored(self, key: str, content: bytes) -> object:
         """An argument that stands for the bytes. Unlike scattered data, it outlives any worker."""
-        quiet = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
-        with self._losses_explained(), dask.config.set(quiet):
-            return self.client.submit(bytes, content, key=key)
+        with self._losses_explained():
+            return submitted(self.client, bytes, content, key=key)
 
     def start(self, key: str, address: str, function: str, *arguments: object) -> Future[Any]:
         """A call on that worker, or on another if it is busy or dies."""
@@ -119,6 +122,13 @@ class Link:
 
 async def _values(futures: Sequence[Any]) -> list[Any]:
     return list(await futures[0].client.gather(futures, asynchronous=True)) if futures else []
+
+
+def submitted(client: Any, *call: object, **options: object) -> Any:
+    """`client.submit`, without the warning that its arguments are large."""
+    quiet = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
+    with _configuring, dask.config.set(quiet):
+        return client.submit(*call, **options)
 
 
 def unfit(address: str, fault: object) -> TrdslError:

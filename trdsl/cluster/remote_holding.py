@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import sys
 import threading
 import uuid
 import weakref
@@ -11,20 +10,17 @@ from typing import Any, TypeVar
 
 import attrs
 import cloudpickle
-import dask
 import distributed
 from dask.sizeof import sizeof
 
 from trdsl.cluster.holding import Held, Holder
-from trdsl.cluster.link import Link
+from trdsl.cluster.link import Link, submitted
 from trdsl.data.dataset import Dataset
 from trdsl.data.records import Records
 
 R = TypeVar("R")
 
 _thread = threading.local()
-# Dask's settings belong to the whole process.
-_configuring = threading.Lock()
 
 
 @attrs.frozen(eq=False)
@@ -86,11 +82,9 @@ class RemoteHolder(Holder):
         keys = [each.content for each in item if isinstance(each, Held)]
         futures = [key.future or distributed.Future(key.name, client) for key in keys]
         task = cloudpickle.dumps(functools.partial(_applied, work, item))
-        quiet = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
-        with _configuring, dask.config.set(quiet):
-            return client.submit(
-                call, task, *futures, key=f"trdsl_part-{uuid.uuid4().hex}", **where
-            )
+        return submitted(
+            client, call, task, *futures, key=f"trdsl_part-{uuid.uuid4().hex}", **where
+        )
 
 
 def _applied(work: Callable[..., R], item: tuple[Any, ...], values: Sequence[Any]) -> R:
