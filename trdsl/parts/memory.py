@@ -11,6 +11,8 @@ from trdsl.errors import TrdslError
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([kmgt]?)i?b?", re.IGNORECASE)
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# `ulimit` also counts what is reserved and never used, such as threads' stacks.
+_RESERVED = 256 * 2**20
 _ASSUMED_ON_WINDOWS = 8 * 2**30
 
 
@@ -25,11 +27,13 @@ def available_memory() -> int:
     import resource
 
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_DATA, resource.RLIMIT_AS)]
+    for kind in (resource.RLIMIT_DATA, resource.RLIMIT_AS):
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            limits.append(max(limit - _RESERVED, 1))
     with suppress(OSError):
         for line in _OWN_GROUPS.read_text().splitlines():
             limits += _caps(*line.split(":", 2)[1:])
-    return min(limit for limit in limits if limit > 0)
+    return min(limits)
 
 
 def _caps(controllers: str, group: str) -> Iterator[int]:

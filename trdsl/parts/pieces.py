@@ -77,10 +77,11 @@ class Reading:
 
     def _read(self, extract: Extract) -> None:
         table, opening = extract.table(self._options), extract.first_rows(self._options)
+        numbering = self._entities
 
         def entities(cells: pl.Series) -> Ids:
             numbered = table.numbered and not extract.alone
-            return self._entities.encode(f"{extract.stem}/" + as_text(cells) if numbered else cells)
+            return numbering.encode(f"{extract.stem}/" + as_text(cells) if numbered else cells)
 
         bad_rows = BadRows(extract.file, table.place)
         others = tuple(name for name in extract.roles.others if name not in extract.unread)

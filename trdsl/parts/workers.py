@@ -82,6 +82,11 @@ class Workers:
         self, work: Callable[[T, int], R], items: Sequence[T], limit: int, jobs: int
     ) -> Iterator[R]:
         def task(item: T) -> R:
-            return work(item, limit)
+            try:
+                return work(item, limit)
+            except MemoryError:
+                raise TooLarge(
+                    "a part ran out of memory; a lower --memory makes them smaller"
+                ) from None
 
         return self.cluster.map(task, items) if self.cluster else in_turn(task, items, jobs)
