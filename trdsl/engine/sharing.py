@@ -15,6 +15,7 @@ _WORTH_SAMPLING = 50_000
 _PICKING = 4.0
 # Among many rules, one that has any condition of its own also loses being counted in bulk.
 _MANY_RULES, _LEAVING_BULK = 5, 0.6
+_ROUNDS = 3
 
 
 class Sharing:
@@ -29,13 +30,22 @@ class Sharing:
             tried = len(sample) and not condition.scans
             passed = int(np.count_nonzero(condition.truth(sample))) if tried else len(sample)
             self._passing[condition] = (passed + 1) / (len(sample) + 1)
+        # Sharing keeps no rule in bulk that has a condition of its own in any case.
+        hopeful = {*plans} if self.in_bulk else set()
+        self.shared = self._worth_sharing(plans, hopeful)
+        for _ in range(_ROUNDS):
+            if lost := {p for p in hopeful if not self.shared.issuperset(p.body + p.verdict)}:
+                hopeful -= lost
+                self.shared = self._worth_sharing(plans, hopeful)
+
+    def _worth_sharing(self, plans: Sequence[Plan], hopeful: set[Plan]) -> set[Condition]:
         work: dict[Condition, float] = defaultdict(float)
         for plan in plans:
             left = _PICKING
             for condition in dict.fromkeys(self.rarest_first(plan.body) + plan.verdict):
-                work[condition] += min(left, 1) + _LEAVING_BULK * self.in_bulk
+                work[condition] += min(left, 1) + _LEAVING_BULK * (plan in hopeful)
                 left *= self._passing.get(condition, 1)
-        self.shared = {c for c, judged in work.items() if judged > 1 and not c.scans}
+        return {c for c, judged in work.items() if judged > 1 and not c.scans}
 
     def rarest_first(self, body: Sequence[Condition]) -> tuple[Condition, ...]:
         return tuple(sorted(dict.fromkeys(body), key=lambda c: (c.scans, self._passing[c])))
