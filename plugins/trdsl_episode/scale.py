@@ -10,7 +10,7 @@ import trdsl
 from trdsl.arrays import Ids, Ints
 from trdsl.data.ordering import sort_together
 from trdsl.language import ast
-from trdsl.mining.rounding import Lengths, common_step
+from trdsl.mining.rounding import Lengths, common_step, usual_gap
 from trdsl_episode.options import Episodes
 
 MOST_LAGS = 2_000
@@ -57,16 +57,10 @@ def grid_of(times: Ints) -> int:
 
 
 def _usual_gap(entity: Ids, time: Ints) -> int:
-    """The median time from one event to the next of its entity, or 0 if there is none."""
-    if entity.any():
-        sort_together(entity := entity.copy(), time := time.copy())
-        gaps = np.diff(time) * (entity[1:] == entity[:-1])
-    else:
-        gaps = np.diff(np.sort(time))
-    # Sorting is quicker than numpy's median.
-    gaps.sort()
-    gaps = gaps[np.searchsorted(gaps, 1) :]
-    return (int(gaps[len(gaps) // 2]) + int(gaps[(len(gaps) - 1) // 2])) // 2 if len(gaps) else 0
+    if not entity.any():
+        return usual_gap(entity, np.sort(time))
+    sort_together(entity := entity.copy(), time := time.copy())
+    return usual_gap(entity, time)
 
 
 def choose_scale(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trdsl.arrays import Ints
+from trdsl.arrays import Ids, Ints
 
 if TYPE_CHECKING:
     from trdsl.engine.timeline import Timeline
@@ -33,6 +33,18 @@ def common_step(ticks: Ints, origin: int = 0) -> int:
     if np.gcd.reduce(ticks[:1000] - origin) == 1:
         return 1
     return int(np.gcd.reduce(ticks - origin))
+
+
+def usual_gap(entity: Ids, time: Ints) -> int:
+    """The median time from one record to the next of its entity, ties aside, or else 0.
+
+    The records are in order.
+    """
+    gaps = np.diff(time) * (entity[1:] == entity[:-1])
+    # Sorting is quicker than numpy's median.
+    gaps.sort()
+    gaps = gaps[np.searchsorted(gaps, 1) :]
+    return (int(gaps[len(gaps) // 2]) + int(gaps[(len(gaps) - 1) // 2])) // 2 if len(gaps) else 0
 
 
 def roundest_time(low: int, high: int, near: int, steps: Iterable[int]) -> int:
