@@ -14,7 +14,7 @@ from trdsl.cluster.holding import Held
 from trdsl.engine.search import seek
 from trdsl.language import ast
 from trdsl.language.rules import Let
-from trdsl.mining.rounding import roundest_number
+from trdsl.mining.rounding import common_step, roundest_number
 from trdsl.mining.search import records_of
 
 _NUMBERING = re.compile(r"(?i:(^|[ _.:-])(id|index|number|no|code))$|[a-z](ID|Id)$")
@@ -41,10 +41,7 @@ class Source:
             int(records.start[0]),
             isinstance(derived, ast.Name) and records.end is not None,
         )
-        # The first few mostly settle it.
-        spacing = int(np.gcd.reduce(records.start[:64] - first))
-        if spacing != 1:
-            spacing = int(np.gcd.reduce(records.start - first))
+        spacing = common_step(records.start, first)
         return cls(derived, about, len(records), first, spacing, lasts)
 
     @property
