@@ -16,6 +16,7 @@ from trdsl.host.installed import available
 from trdsl.host.reader import LINE, Table
 
 _PLAIN_COLUMNS = 4
+_READ_AT_ONCE = 1 << 20
 
 
 @attrs.frozen(eq=False)
@@ -62,8 +63,21 @@ class ParquetRows:
     def table(self, unread: Collection[str] = ()) -> Table:
         headers = zip(self.schema.items(), distinct(self.schema), strict=True)
         schema = pl.Schema(column for column, header in headers if header not in unread)
-        scans = (parquet.scan(self.path, f).slice(begin, count) for f, begin, count in self.ranges)
-        return Table(self._numbered(parquet.batches(scans, schema)), place="row", form="Parquet")
+        batches = parquet.batches(self._read(schema), schema)
+        return Table(self._numbered(batches), place="row", form="Parquet")
+
+    def _read(self, schema: pl.Schema) -> Iterator[pl.LazyFrame]:
+        """Each read costs a look at the file's footer and a whole row group, so they are long."""
+        wanted = pl.selectors.by_name(schema.names(), require_all=False)
+        for rows in self.split(_READ_AT_ONCE):
+            for file, begin, count in rows.ranges:
+                yield (
+                    parquet.scan(self.path, file)
+                    .slice(begin, count)
+                    .select(wanted)
+                    .collect()
+                    .lazy()
+                )
 
     def _numbered(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         before = self.offset
