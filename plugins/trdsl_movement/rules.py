@@ -12,7 +12,7 @@ from trdsl.mining.samples import Samples
 from trdsl.mining.search import BY_CHANCE, REDUNDANT
 from trdsl.stats.rates import evidence_needed
 from trdsl_movement.patterns import Outcomes, Patterns
-from trdsl_movement.prices import CALLS
+from trdsl_movement.prices import CALLS, Price
 
 
 class Candidate(NamedTuple):
@@ -26,12 +26,13 @@ class Rules:
 
     def __init__(self, samples: Samples, shares: int, search: trdsl.Search) -> None:
         self._leads, self._shares, self._search = Leads(samples, search), shares, search
-        self._symbol = functools.cache(Patterns.text)
+        self._symbol, self._head = functools.cache(Patterns.text), functools.cache(_head)
         self._called: set[tuple[tuple[str, ...], int]] = set()
 
     def is_frequent(self, candidate: Candidate) -> bool:
         occurrences, total = candidate.patterns.support(candidate.found.body)
-        rare = occurrences < self._search.options.min_support * total
+        least = self._search.options.min_support
+        rare = occurrences * least.denominator < least.numerator * total
         self._search.removed("--min-support", rare)
         return not rare
 
@@ -41,7 +42,7 @@ class Rules:
         usual = found.heads / outcomes.total
         return self._leads.rule(
             self._body(candidate),
-            [patterns.price.text(0, outcomes.delay) + outcomes.calls.tests()[call]],
+            [self._head(patterns.price, outcomes, call)],
             {"call": CALLS[call], "paper_support": occurrences / total, "usual": usual},
         )
 
@@ -62,6 +63,10 @@ class Rules:
 
     def _body(self, candidate: Candidate) -> tuple[str, ...]:
         return tuple(self._symbol(candidate.patterns, item) for item in candidate.found.body[::-1])
+
+
+def _head(price: Price, outcomes: Outcomes, call: int) -> str:
+    return price.text(0, outcomes.delay) + outcomes.calls.tests()[call]
 
 
 def _lead(patterns: Patterns, outcomes: Outcomes, found: Association, shares: int) -> Lead:

@@ -59,3 +59,9 @@ def test_a_limit_says_what_to_change(monkeypatch, module, limit):
     a, b = np.random.default_rng(0).random((2, 200, 4))
     with pytest.raises(trdsl.TrdslError, match=r"limit of 20 .* raise --density"):
         trdsl.mine("evolution", panel(a=a, b=a + b), all=True, density=0.1)
+
+
+def test_too_many_attributes_are_refused_at_once():
+    values = np.random.default_rng(0).random((251, 5, 6))
+    with pytest.raises(trdsl.TrdslError, match="251 attributes make too many pairs"):
+        trdsl.mine("evolution", panel(**{f"a{n}": each for n, each in enumerate(values)}))

@@ -7,7 +7,7 @@ import pytest
 import trdsl
 from tests.evolution.panels import WIDTH, as_rule, panel, planted, table
 from trdsl.testing import check_miner
-from trdsl_evolution import in_rule_set
+from trdsl_evolution import chance, in_rule_set
 from trdsl_evolution.drawing import bands
 
 
@@ -146,3 +146,11 @@ def test_real_panels(cli, tmp_path, public_data, file, entity, wanted, unwanted)
 
 def test_keeps_the_contract_of_a_miner():
     check_miner("evolution", panel(**raises_and_moves(200)))
+
+
+def test_testing_ahead_on_threads_keeps_the_same_rules(monkeypatch):
+    data = panel(**planted(60, 300, list("abcd"), 10, 3, 2, 15, seed=11)[0])
+    in_turn = trdsl.mine("evolution", data, bins=10, jobs=1)
+    monkeypatch.setattr(chance, "_WORTH_THREADS", 0)
+    assert len(in_turn) >= 3
+    assert str(trdsl.mine("evolution", data, bins=10, jobs=3)) == str(in_turn)

@@ -54,3 +54,12 @@ def test_a_written_bin_selects_its_values():
     rules = "\n".join(f"{bins.test('E[t]', i)} -> E[t]<1" for i in range(4))
     counts = [result.activations for result in trdsl.evaluate(rules, data)]
     assert counts == np.bincount(bins.of(values)).tolist()
+
+
+@pytest.mark.parametrize("cuts", [0, 1, 2, 7, 100])
+def test_placing_values_equals_a_plain_search(cuts):
+    random = np.random.default_rng(cuts)
+    bins, values = Bins(range(cuts)), random.integers(-4, 2 * cuts + 4, 1500) / 2
+    values[:3] = np.nan, np.inf, -np.inf
+    expected = np.searchsorted(bins.cuts, values, "right")
+    assert bins.of(values).tolist() == [-1, *expected[1:]]

@@ -11,6 +11,7 @@ import trdsl
 from tests.lagged.series import dataset
 from trdsl.host.mining_options import SharedOptions
 from trdsl.mining import itemsets
+from trdsl.mining.bitsets import cells, shifted
 from trdsl.mining.itemsets import ItemsetSearch, count, packed, unpacked
 
 
@@ -103,3 +104,25 @@ def test_bits_round_trip():
     flags = np.random.default_rng(0).random(131) < 0.5
     assert (unpacked(packed(flags))[:131] == flags).all()
     assert count(packed(flags)) == flags.sum()
+
+
+def test_bodies_anywhere_count_towards_their_least_alone(search):
+    body, head, among = (packed(np.arange(100) < end)[None] for end in (40, 5, 10))
+    given = body, head, [0, 1], among[0], search
+    assert not ItemsetSearch(body_items=1, least_bodies=40).run(*given)
+    [rule] = ItemsetSearch(body_items=1, least_bodies=40, bodies_anywhere=True).run(*given)
+    assert (rule.hits, rule.bodies) == (5, 10)
+
+
+@pytest.mark.parametrize("steps", [-130, -64, -1, 0, 1, 63, 64, 199])
+def test_shifted_bits_equal_their_twin(steps):
+    rows, later = np.random.default_rng(0).random((3, 200)) < 0.5, np.arange(200) + steps
+    within = (later >= 0) & (later < 200)
+    found = shifted(np.stack([*map(packed, rows)]), steps, packed(within))
+    assert (unpacked(found.ravel()).reshape(3, -1)[:, :200] == rows[:, later % 200] & within).all()
+
+
+def test_cells_equal_their_twin():
+    body, head, among = flags = np.random.default_rng(0).random((3, 333)) < 0.5
+    expected = [(each & among).sum() for each in (body & head, body, head, among)]
+    assert [*cells(*map(packed, flags))] == expected

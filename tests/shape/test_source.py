@@ -8,6 +8,7 @@ import pytest
 import trdsl
 from tests.shape import naive
 from tests.shape.simulated import dataset
+from trdsl_shape import tracks
 from trdsl_shape.drawing import curves
 from trdsl_shape.source import shape
 
@@ -110,3 +111,12 @@ def test_curves_are_drawn_at_their_times():
     assert (body.y, body.role) == ([0, 1, 2, 3], "body")
     assert (head.x, head.y, head.role) == ([11, 13, 15], [5, 1, 0], "head")
     assert curves(trdsl.parse("A[t] -> B[t+1]")[0]) is None
+
+
+@pytest.mark.parametrize("frames", [None, 3])
+def test_matches_are_the_same_in_blocks_of_any_size(frames, monkeypatch):
+    data = dataset(x=np.random.default_rng(0).integers(4, size=2000))
+    given = data, data["x"], (0, 1, 2, 3, 4, 5), 1, 0.5, frames, 0, ((0, 1, 3, 3, 1, 0),)
+    whole = shape(*given)
+    monkeypatch.setattr(tracks, "_STEPS_AT_ONCE", 37)
+    assert shape(*given).start.tolist() == whole.start.tolist() != []
