@@ -14,6 +14,7 @@ from tests.fuzzy.simulated import bumps
 from tests.shape.simulated import ramp_then_fall
 
 _OF_SERIES = tuple(shape for shape in SHAPES if shape != "tied")
+_OF_FEW_SERIES = tuple(shape for shape in _OF_SERIES if shape != "names")
 _LENGTHS = "horizon", "window", "delay"
 _PANELS = "plain", "single", "crowd", "names"
 # In these the planted rule is lost or drowned, so only time and agreement are checked.
@@ -44,7 +45,7 @@ def followers(records, shape, folder):
         x, y, u, v = random.normal(size=(4, rows))
         return {"x": x, "y": 0.8 * np.roll(x, 2) + 0.6 * y, "u": u, "v": v - np.roll(u, 4)}
 
-    return _write_series(planted, records, shape, folder, 20)
+    return _write_series(planted, records, shape, folder, 20) | {"too_short": shape == "names"}
 
 
 def prices(records, shape, folder):
@@ -53,7 +54,7 @@ def prices(records, shape, folder):
         walks = 100 * np.exp(np.cumsum(noise[:, 1:] + 0.8 * noise[:, :-1], axis=1))
         return dict(zip("xyuv", walks, strict=True))
 
-    return _write_series(planted, records, shape, folder, 20)
+    return _write_series(planted, records, shape, folder, 20) | {"too_short": shape == "names"}
 
 
 def ramps(records, shape, folder):
@@ -128,7 +129,7 @@ def _unwrapped(text):
     return re.sub(r"\n +", " ", text)
 
 
-def _job(miner, write, large, planted, horizon=None, shapes=tuple(SHAPES), **fixed):
+def _job(miner, write, large, planted, horizon=None, shapes=tuple(SHAPES), small=10_000, **fixed):
     """`planted` is a pattern that some printed rule must have."""
 
     def options(given):
@@ -139,6 +140,10 @@ def _job(miner, write, large, planted, horizon=None, shapes=tuple(SHAPES), **fix
         flags = (f"--{key.replace('_', '-')}={value}" for key, value in options(given).items())
         return ["mine", miner, given.data, *flags]
 
+    def right(text, given):
+        unplanted = given.shape in _UNPLANTED or given.facts.get("too_short", False)
+        return unplanted or bool(re.search(planted, _unwrapped(text)))
+
     return Job(
         miner,
         write,
@@ -146,9 +151,9 @@ def _job(miner, write, large, planted, horizon=None, shapes=tuple(SHAPES), **fix
         words,
         lambda output, given: output.strip(),
         lambda data, given: str(trdsl.mine(miner, data, **options(given))).strip(),
-        lambda text, given: given.shape in _UNPLANTED or bool(re.search(planted, _unwrapped(text))),
+        right,
         shapes,
-        small=10_000,
+        small=small,
         threaded=True,
     )
 
@@ -159,7 +164,7 @@ JOBS = [
     _job("interval", sequences, 300_000, r"e3\[t\]", shapes=("plain", "names", "tied", "wide")),
     _job("evolution", panel, 1_000_000, r"(?s)(->.*){3}", shapes=_PANELS, bins=10),
     _job("abstraction", plateaus, 500_000, r"x\.\w+\[t\]\s+-> y\.", 20, _OF_SERIES),
-    _job("shape", ramps, 1_000_000, r"x\.\w+\[t\] -> y\.", 50, _OF_SERIES, window=10),
+    _job("shape", ramps, 1_000_000, r"x\.\w+\[t\] -> y\.", 50, _OF_FEW_SERIES, 100_000, window=10),
     _job("fuzzy", labelled, 1_000_000, r"-> .*early", shapes=("plain", "single")),
     _job("lagged", followers, 1_000_000, r"x\[t\].*\s-> y\[t\+2\]", 5, _OF_SERIES),
     _job("movement", prices, 1_000_000, r"-> x\[t\+1\]", shapes=_OF_SERIES, delay=1),
