@@ -119,7 +119,7 @@ def test_long_data_gives_the_same_in_bulk_as_rule_by_rule(entities):
     for _ in range(4):
         for result in trdsl.evaluate(related_rules(random, 12), data):
             [alone] = trdsl.evaluate(result.rule, data)
-            names = ("hits", "misses", "undecided", "skipped", "covered", "entities")
+            names = ("hits", "misses", "undecided", "skipped", "covered", "entities", "lift")
             assert [getattr(result, n) for n in names] == [getattr(alone, n) for n in names]
 
 

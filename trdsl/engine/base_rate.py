@@ -76,17 +76,25 @@ class Odds(NamedTuple):
     @classmethod
     def of_moments(cls, moments: Ints, weights: Ints) -> "Odds":
         """From `BaseRates.moments`, and each entity's activations."""
-        activated = np.flatnonzero(weights)
-        holds, fails, total = moments.take(activated, axis=1)
-        shares, weights, sums = np.array([holds, fails]) / total, weights[activated], [0, 0]
-        for _ in range(3):
-            shares *= 2.0**_DIGIT_BITS
-            digits = shares.astype(np.int64)
-            shares -= digits
-            sums = [
-                (s << _DIGIT_BITS) + int(d @ weights) for s, d in zip(sums, digits, strict=True)
-            ]
-        return cls(*sums)
+        digits = np.zeros(6, np.int64)
+        holds, fails, total = np.ascontiguousarray(moments)
+        _add_digits(holds, fails, total, weights, digits)
+        sums = (enumerate(line[::-1]) for line in digits.reshape(2, -1).tolist())
+        return cls(*(sum(digit << _DIGIT_BITS * at for at, digit in line) for line in sums))
+
+
+@kernel
+def _add_digits(holds: Ints, fails: Ints, total: Ints, weights: Ints, digits: MutableInts) -> None:
+    """Weighted sums of the first three digits of each entity's two shares."""
+    for line, moments in enumerate((holds, fails)):
+        first = second = third = 0
+        for entity in range(len(weights)):
+            rest = moments[entity] / max(total[entity], 1) * 2.0**_DIGIT_BITS
+            first += int(rest) * weights[entity]
+            rest = (rest - int(rest)) * 2.0**_DIGIT_BITS
+            second += int(rest) * weights[entity]
+            third += int((rest - int(rest)) * 2.0**_DIGIT_BITS) * weights[entity]
+        digits[3 * line], digits[3 * line + 1], digits[3 * line + 2] = first, second, third
 
 
 class Draws:
@@ -118,7 +126,7 @@ class BaseRates:
         assert grid is not None
         if is_exact(verdicts):
             # With one entity any weight gives the same rate.
-            weights = weights_of(verdicts) if verdicts.anchors.entity_count > 1 else np.array([1])
+            weights = verdicts.per_entity if verdicts.anchors.entity_count > 1 else np.array([1])
             return Odds.of_moments(self.moments(verdicts.parts, grid), weights).rate
         data, anchors, index = self._timeline.data, verdicts.anchors, in_fixed_order(verdicts)
         draws = Draws(len(index))
@@ -211,14 +219,6 @@ def is_exact(verdicts: Verdicts) -> bool:
     points = verdicts.anchors.end is None
     edges = (edge for piece in head.window.pieces for edge in (piece.low, piece.high))
     return all(e.variable == verdicts.parts.variable and (points or not e.end) for e in edges)
-
-
-def weights_of(verdicts: Verdicts) -> Ints:
-    """Each entity's activations."""
-    anchors = verdicts.anchors
-    if not verdicts.parts.body:
-        return np.diff(anchors.offsets)
-    return np.bincount(anchors.entity[verdicts.index], minlength=anchors.entity_count)
 
 
 def in_fixed_order(verdicts: Verdicts) -> Ints:

@@ -45,6 +45,11 @@ class Parts:
         return cls(anchor.variable, anchor.source, anchor.rest, (named(first, "head"), *rest))
 
     @property
+    def body_binds(self) -> bool:
+        """Whether the body names a record. If not, each of its conditions stands alone."""
+        return any(isinstance(part, ast.Match) and part.variable for part in self.body)
+
+    @property
     def target(self) -> ast.Match | None:
         """The window whose records `covered` counts."""
         return self.head[0] if isinstance(self.head[0], ast.Match) else None
@@ -72,7 +77,7 @@ class Planner:
     def __init__(
         self, streams: Streams, budget: int | None, jobs: int | None, owned: Stretch | None = None
     ) -> None:
-        self._owned = owned
+        self.owned = owned
         self.streams, self.values = streams, ValuePlanner(streams)
         self._budget, self._jobs = budget, jobs
         self._planned: dict[Nested, Condition] = {}
@@ -81,17 +86,17 @@ class Planner:
         self.held = 0
 
     def plan(self, parts: Parts) -> Plan:
-        if any(isinstance(c, ast.Match) and c.variable for c in parts.body):
+        if parts.body_binds:
             body, both = self.conjunction(parts.body), self.conjunction(parts.body + parts.head)
         else:
-            # Related rules repeat conditions, and with no variable each can be planned alone.
+            # Related rules repeat conditions, which are then planned once.
             body = _cheap_first(c for part in parts.body for c in self.conjunction([part]))
             both = self.conjunction(parts.head)
         verdict = tuple(c for c in both if c not in body)
         target = self.streams.to_bind(parts.target.window.source).records if parts.target else None
         anchors = self.streams.to_bind(parts.source).records
-        if self._owned:
-            anchors = anchors.take(slice(*anchors.start.searchsorted(self._owned)))
+        if self.owned:
+            anchors = anchors.take(slice(*anchors.start.searchsorted(self.owned)))
         return Plan(parts, anchors, body, verdict, target)
 
     def conjunction(self, conditions: Iterable[ast.Condition]) -> tuple[Condition, ...]:

@@ -13,6 +13,7 @@ from trdsl.arrays import Flags, Floats, Ids, Ints
 from trdsl.data.dataset import Dataset
 from trdsl.data.records import ONGOING, Records
 from trdsl.engine.activity import Activity
+from trdsl.engine.recall import Recall
 from trdsl.engine.summaries import Summaries
 from trdsl.engine.timeline import Timeline
 from trdsl.errors import TrdslError
@@ -112,7 +113,7 @@ class Streams:
         built: Mapping[ast.Call, Records] | None = None,
         jobs: int | None = None,
     ) -> None:
-        self.timeline, self._jobs = timeline, jobs
+        self.timeline, self._jobs, self.recall = timeline, jobs, Recall()
         self._made: dict[tuple[ast.Source, bool], Stream] = {
             (call, False): Stream(records, timeline.data) for call, records in (built or {}).items()
         }

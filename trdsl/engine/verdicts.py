@@ -1,6 +1,7 @@
 """One rule's verdict for each of its activations."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
 import numpy as np
 
@@ -8,8 +9,9 @@ from trdsl.arrays import Bytes, Flags, Ints
 from trdsl.engine.counting import cover_of
 from trdsl.engine.exists import bind_all
 from trdsl.engine.frames import Frame, chunks
-from trdsl.engine.logic import TRUE, all_of
+from trdsl.engine.logic import TRUE, Condition, all_of, truth_of
 from trdsl.engine.planner import Parts, Planner
+from trdsl.engine.recall import packed, set_before, unpacked
 from trdsl.language import ast
 from trdsl.language.joins import free_variables
 from trdsl.parallel import cached_property, in_threads
@@ -29,11 +31,36 @@ class Verdicts:
 
     @cached_property
     def index(self) -> Ints:
-        def activated(part: slice) -> Ints:
-            truth = all_of(self._plan.body, Frame.of(self.parts.variable, self.anchors, part))
-            return np.flatnonzero(truth == TRUE) + int(part.start)
+        return np.flatnonzero(unpacked(self._activated, len(self.anchors)))
 
-        return np.concatenate(in_threads(activated, chunks(len(self.anchors)), self._jobs))
+    @property
+    def per_entity(self) -> Ints:
+        """How many activations each entity has."""
+        return np.diff(set_before(self._activated, self.anchors.offsets))
+
+    @cached_property
+    def _activated(self) -> Ints:
+        """A bit for each anchor."""
+        parts, left, known = self.parts, self._plan.body, list[Ints]()
+        for written in () if parts.body_binds else parts.body:
+            planned = self.planner.conjunction([written])
+            key = parts.source, parts.variable, self.planner.owned, written
+            if not any(condition.scans for condition in planned):
+                bits = self.planner.streams.recall.bits(key, partial(self._true_for, planned))
+                if bits is not None:
+                    left, known = tuple(c for c in left if c not in planned), [*known, bits]
+        if known and not left:
+            return reduce(np.bitwise_and, known)
+        among = unpacked(reduce(np.bitwise_and, known), len(self.anchors)) if known else None
+        return packed(self._true_for(left, among))
+
+    def _true_for(self, conditions: Sequence[Condition], among: Flags | None = None) -> Flags:
+        def judged(part: slice) -> Flags:
+            frame = Frame.of(self.parts.variable, self.anchors, part)
+            so_far = None if among is None else truth_of(among[part])
+            return np.asarray(all_of(conditions, frame, so_far) == TRUE)
+
+        return np.concatenate(in_threads(judged, chunks(len(self.anchors)), self._jobs))
 
     @cached_property
     def verdict(self) -> Bytes:

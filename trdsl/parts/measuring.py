@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from trdsl.arrays import Ints
-from trdsl.engine.base_rate import BaseRates, Grid, Odds, is_exact, weights_of
+from trdsl.engine.base_rate import BaseRates, Grid, Odds, is_exact
 from trdsl.engine.counting import Counts
 from trdsl.engine.results import Result
 from trdsl.engine.verdicts import Verdicts
@@ -52,7 +52,7 @@ def measured(
 
 def chances(loaded: Loaded, verdicts: Verdicts, grid: Grid, rates: BaseRates) -> Chances:
     moments = rates.moments(verdicts.parts, grid, loaded.owned)
-    return moments if loaded.is_stretch else Odds.of_moments(moments, weights_of(verdicts))
+    return moments if loaded.is_stretch else Odds.of_moments(moments, verdicts.per_entity)
 
 
 class Total:
