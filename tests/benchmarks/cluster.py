@@ -148,9 +148,7 @@ def compare(name, records, given, words, address, overhead):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", help="start-up, eval, test or miners; all if none is given"
-    )
+    parser.add_argument("names", nargs="*", help="start-up, eval, test or miners; by default all")
     parser.add_argument("--scale", type=int, default=1, help="multiplies the records")
     args = parser.parse_args()
     with (

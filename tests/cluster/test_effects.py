@@ -10,7 +10,7 @@ from trdsl.cluster.effects import watched
 
 def steps():
     found, counts, cells, total = [], Counter(a=1), np.zeros(3), 0
-    state = SimpleNamespace(best=0, cache={}, lazy=None)
+    state = SimpleNamespace(best=None, by_name={}, _cache={}, _lazy=None)
 
     def add(item):
         nonlocal total
@@ -23,10 +23,11 @@ def steps():
         "nonlocal": add,
         "inner function": lambda item: add(item),
         "field": lambda item: setattr(state, "best", 1),
+        "dict field": lambda item: state.by_name.update(a=1),
         "item": lambda item: setattr(item, "score", 1),
         "partial": functools.partial(list.append, found),
         "reading": lambda item: (len(found), counts["b"], cells.sum(), state.best, item.score),
-        "caching": lambda item: (state.cache.setdefault(1, 2), setattr(state, "lazy", 3)),
+        "caching": lambda item: (state._cache.setdefault(1, 2), setattr(state, "_lazy", 3)),
     }
 
 

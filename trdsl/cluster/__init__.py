@@ -1,1 +1,1 @@
-"""Running tasks on Dask distributed. Start at `connection.connected`, which alone imports Dask."""
+"""Running tasks on Dask distributed. Start at `connection.connected`, which imports Dask."""

@@ -16,8 +16,8 @@ import numpy as np
 def watched(work: Callable[..., Any], items: Iterable[object], but: object) -> Callable[[], bool]:
     """A test of whether the items, or the variables that `work` uses, have changed since now.
 
-    It looks at containers, arrays and the fields of objects, and no deeper. A field that is a
-    dict, or that was missing or None, is taken for a cache. The fields of `but` may change.
+    It looks at containers, arrays and the fields of objects, and no deeper. A private field that
+    is a dict or None is taken for a cache, as is a new field. The fields of `but` may change.
     """
     readers = list(_variables(work, set()))
     for value in [*(read() for read in readers), *items]:
@@ -61,7 +61,7 @@ def _fields(value: Any) -> Iterator[Callable[[], Any]]:
         return
     declared = attrs.fields_dict(type(value)) if attrs.has(type(value)) else ()
     for name in declared or getattr(value, "__dict__", ()):
-        if not isinstance(getattr(value, name, None), dict | None):
+        if not (name.startswith("_") and isinstance(getattr(value, name, None), dict | None)):
             yield functools.partial(getattr, value, name, None)
 
 

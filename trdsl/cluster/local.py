@@ -73,7 +73,7 @@ def _worker(scratch: str, threads: int) -> Iterator["subprocess.Popen[bytes]"]:
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         env={**_ONE_THREAD, **os.environ, "PYTHONPATH": os.pathsep.join(modules)},
-        start_new_session=True,
+        process_group=0,
     ) as process:
         try:
             yield process

@@ -144,7 +144,7 @@ class _Step:
 
 def _in_common(search: Search, judge: Judge) -> Known:
     """What the client and each worker have made for themselves."""
-    own: list[object] = [search, search.timeline, judge, judge.evaluator]
+    own: list[object] = [search, search.timeline, search.judge, judge, judge.evaluator]
     datasets = judge.evaluator.data, search.timeline_for(None).data, search.timeline.data
     for data in dict.fromkeys(datasets):
         own += pieces_of(data)
