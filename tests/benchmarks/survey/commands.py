@@ -185,6 +185,7 @@ JOBS = [
         ).to_dict(),
         lambda scores, given: given.shape == "wide" or scores["brier"] < scores["base_brier"],
         shapes=_OVER_TIME,
+        small=10_000,
     ),
     Job(
         "classify",
