@@ -4,7 +4,6 @@ import logging
 import mmap
 import os
 import pickle
-import select
 import signal
 import sys
 import threading
@@ -12,6 +11,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from multiprocessing.connection import wait
 from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn, TypeVar
 
 import numpy as np
@@ -57,7 +57,7 @@ def in_forks(search: "Search", work: Callable[[T], R], items: Sequence[T], what:
         for place in queue:
             do(place)
         for pipe in pipes:
-            while not select.select([pipe], [], [], _TICK_SECONDS)[0]:
+            while not wait([pipe.fileno()], _TICK_SECONDS):
                 stop.set_to(search.interrupted)
             try:
                 theirs, tally = pickle.load(pipe)
