@@ -4,9 +4,7 @@ import functools
 from collections.abc import Sequence
 
 import trdsl
-from trdsl.mining.itemsets import (
-    Association,
-)
+from trdsl.mining.itemsets import Association
 from trdsl.mining.leads import Leads, contrast, sifted
 from trdsl.mining.search import BY_CHANCE, REDUNDANT
 from trdsl.stats.rates import evidence_needed

@@ -10,13 +10,7 @@ import numpy as np
 
 import trdsl
 from trdsl.arrays import Ints
-from trdsl.mining.itemsets import (
-    Association,
-    Associations,
-    Bits,
-    ItemsetSearch,
-    count,
-)
+from trdsl.mining.itemsets import Association, Associations, Bits, ItemsetSearch, count
 from trdsl.mining.leads import Lead, Leads
 from trdsl.mining.samples import Samples
 from trdsl.mining.search import BY_CHANCE

@@ -28,15 +28,12 @@ def tarm(options: Lagged, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     if not space.heads or not (search.options.all or space.can_beat_chance()):
         return
     # Steps 2 and 3: for each lag, the temporal transactions and their frequent itemsets.
-    large = math.comb(len(space.items), space.max_items) * len(space.heads) > _LARGE * len(
-        space.items
-    )
+    candidates = math.comb(len(space.items), space.max_items) * len(space.heads)
+    large = candidates > _LARGE * len(space.items)
     ranked = best_first(space.associations, space.horizon + 1, large, space.tried(1), search)
     # Step 4: the rules LHS -> (lag) RHS.
     if search.options.all:
-        leads = Leads(samples, search)
-        yield from (
-            space.rule(leads, *each) for each in itertools.islice(ranked, search.options.top)
-        )
+        leads, best = Leads(samples, search), itertools.islice(ranked, search.options.top)
+        yield from (space.rule(leads, lag, found) for lag, found in best)
     else:
         yield from sound([*ranked], space)

@@ -9,9 +9,7 @@ import itertools
 from collections.abc import Iterator
 
 import trdsl
-from trdsl.mining.itemsets import (
-    Associations,
-)
+from trdsl.mining.itemsets import Associations
 from trdsl.mining.leads import best_first, sifted
 from trdsl.mining.samples import Samples, counts_steps, series_of
 from trdsl.parallel import in_threads

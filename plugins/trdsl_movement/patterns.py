@@ -10,13 +10,7 @@ import numpy as np
 import trdsl
 from trdsl.arrays import Floats
 from trdsl.host.mining_options import SharedOptions
-from trdsl.mining.itemsets import (
-    Associations,
-    Bits,
-    ItemsetSearch,
-    count,
-    packed,
-)
+from trdsl.mining.itemsets import Associations, Bits, ItemsetSearch, count, packed
 from trdsl.stats.rates import evidence_needed
 from trdsl_movement.prices import CALLS, Calls, Price
 

@@ -4,9 +4,7 @@ import functools
 from typing import NamedTuple
 
 import trdsl
-from trdsl.mining.itemsets import (
-    Association,
-)
+from trdsl.mining.itemsets import Association
 from trdsl.mining.leads import Lead, Leads, contrast
 from trdsl.mining.samples import Samples
 from trdsl.mining.search import BY_CHANCE, REDUNDANT
