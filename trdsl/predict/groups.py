@@ -10,9 +10,9 @@ from trdsl.engine.logic import FALSE, TRUE
 from trdsl.engine.verdicts import Verdicts
 from trdsl.stats.contrasts import Observed, distribution_contrasts, share_contrasts
 from trdsl.stats.delays import Ruler, delays
+from trdsl.stats.heads import shape_of
 from trdsl.stats.intervals import around_median, wilson
 from trdsl.stats.rates import FALSE_ALARMS, Rate
-from trdsl.stats.trial import shape_of
 
 
 @attrs.frozen(eq=False)
