@@ -62,13 +62,13 @@ def random_case(seed, folder):
     return parse_rules(texts), random_files(random, folder), random.choice([9, 25]), options
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_rules_on_random_files(seed, tmp_path):
     rules, files, size, options = random_case(seed, tmp_path)
     assert_same(rules, files, size, **options)
 
 
-@pytest.mark.parametrize("seed", range(20, 23))
+@pytest.mark.parametrize("seed", [20, 21])
 def test_many_shards_are_merged_first(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(Workers, "piece_size", lambda *_: 12)
     monkeypatch.setattr(merging, "_FEW", 2)

@@ -23,7 +23,7 @@ def pruned(stretches: Sequence[Part]) -> list[Part]:
     for part in stretches:
         needed = always.copy()
         for name, (low, high) in part.periods.items():
-            needed |= _needed(*bounds[name], max(low, -ONGOING), min(high, ONGOING))
+            needed |= _needed(bounds[name], max(low, -ONGOING), min(high, ONGOING))
         parts.append(attrs.evolve(part, slices=tuple(part.slices[p] for p in needed.nonzero()[0])))
     return parts
 
@@ -51,8 +51,9 @@ def _survey(part: Part) -> tuple[Flags, dict[str, Ints]]:
     return always, bounds
 
 
-def _needed(first: Ints, last: Ints, end: Ints, low: float, high: float) -> Flags:
+def _needed(bounds: Ints, low: float, high: float) -> Flags:
     """Those with records in the period, or with one of those that `Track.around` adds."""
+    first, last, end = bounds
     has = first <= last
     before, after = has & (last < low), has & (first >= high)
     needed: Flags = has & ~before & ~after
