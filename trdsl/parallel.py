@@ -50,8 +50,13 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], jobs: int | None = No
         return list(pool.map(work, items))
 
 
-def in_turn(work: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
-    """`in_threads` for results too large to hold together: the threads stay just ahead."""
+def in_turn(
+    work: Callable[[T], R], items: Iterable[T], jobs: int, wait: bool = True
+) -> Iterator[R]:
+    """`in_threads` for results too large to hold together: the threads stay just ahead.
+
+    Results that may be abandoned must not `wait`: the garbage collector ends them, on any thread.
+    """
     pool, coming = ThreadPoolExecutor(jobs), deque[Future[R]]()
     try:
         for item in items:
@@ -61,4 +66,4 @@ def in_turn(work: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R
         while coming:
             yield coming.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait, cancel_futures=True)
