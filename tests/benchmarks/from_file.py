@@ -1,6 +1,6 @@
 """From a file to the printed result: `trdsl eval` beside a Polars script, as whole processes.
 
-The logs are simulated. At 50 million rows they take 8 GB, so pass `--folder` to make them once.
+The logs are simulated. At 50 million rows they take 5 GB, so pass `--folder` to make them once.
 """
 
 import argparse
@@ -74,6 +74,10 @@ def written(folder, rows, label, form):
 
 
 def race(path, repeats):
+    # Whoever ran first would otherwise pay for the disk.
+    with path.open("rb") as file:
+        while file.read(1 << 24):
+            pass
     ours = run(*TRDSL, "eval", RULE, path, "--unit", "1s", "--format", "json", repeats=repeats)
     [result] = json.loads(ours.output)
     theirs = run(*POLARS, path, repeats=repeats)
@@ -97,7 +101,7 @@ def main():
         run(*TRDSL, "eval", RULE, written(Path(scratch), 1000, "entities", "csv"))
         for label in args.shapes:
             entities, names, dated = SHAPES[label]
-            shape = f"{entities:,} entities, {names} names, {'dates' if dated else 'numbers'}"
+            shape = f"entities {entities:,}, names {names}, {'dates' if dated else 'numbers'}"
             for form in args.forms:
                 ours, theirs = race(written(folder, args.rows, label, form), args.repeats)
                 print(

@@ -70,4 +70,5 @@ def small_batches(monkeypatch):
     from trdsl.data.readers import delimited, text
 
     monkeypatch.setattr(delimited, "blocks", lambda source, size: text.blocks(source, 32))
+    monkeypatch.setattr(delimited, "LONG_FILE", 0)
     monkeypatch.setattr("trdsl.data.frames.BATCH_ROWS", 3)

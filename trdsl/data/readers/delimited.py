@@ -14,6 +14,10 @@ from trdsl.data.readers.grid import Layout, find_layout, is_figure, is_number, u
 from trdsl.data.readers.text import BLOCK, blocks, encoding_of, head_text, lines
 from trdsl.errors import TrdslError
 from trdsl.host.reader import FAULT, LINE, Input, Table
+from trdsl.parallel import in_turn
+
+# From this size on, the memory to parse two blocks at once is small beside the data.
+LONG_FILE = 1 << 29
 
 
 def recognises(source: Input) -> bool:
@@ -93,17 +97,24 @@ def _batches(
     source: Input, dialect: Dialect, headers: list[str], skipped: int, types: dict[str, pl.DataType]
 ) -> Iterator[pl.DataFrame]:
     # Each column costs a few calls in every batch, so a wide or long table takes larger blocks.
-    size = min(source.path.stat().st_size // 96, 3 * BLOCK) if source.path.is_file() else 0
-    size = min(max(BLOCK, size, len(headers) << 16), 32 * BLOCK)
-    remaining = map(dialect.evened, _after(blocks(source, size), skipped))
-    line = skipped + 1
-    for block in remaining:
-        frame = regular_rows(block, dialect.byte, headers, types.copy())
-        if types and (frame is None or not _is_exact(frame)):
+    length = source.path.stat().st_size if source.path.is_file() else 0
+    size = min(max(BLOCK, min(length // 96, 3 * BLOCK), len(headers) << 16), 32 * BLOCK)
+
+    def parse(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
+        block, typed = dialect.evened(block), types.copy()
+        frame = regular_rows(block, dialect.byte, headers, typed)
+        if typed and (frame is None or not _is_exact(frame)):
             types.clear()
             frame = regular_rows(block, dialect.byte, headers)
+        return block, frame
+
+    below = _after(blocks(source, size), skipped)
+    parsed = in_turn(parse, below, 2, wait=False) if length >= LONG_FILE else map(parse, below)
+    line = skipped + 1
+    for block, frame in parsed:
         if frame is None:
-            frame, faults, line = _irregular(dialect.rows(block, remaining), headers, line)
+            rows = dialect.rows(block, (later for later, _ in parsed))
+            frame, faults, line = _irregular(rows, headers, line)
             yield from (frame, faults)
         else:
             yield frame.with_row_index(LINE, line)
