@@ -1,8 +1,11 @@
+import signal
+
 import polars as pl
 import pytest
 
 import trdsl
 from trdsl.parts import memory
+from trdsl.parts.choice import evaluator_for
 from trdsl.parts.part import Part
 
 SMALL = "300MB"
@@ -42,6 +45,18 @@ def test_data_is_cut_only_when_it_does_not_fit(long_log, loads, tmp_path, monkey
     assert not list(tmp_path.iterdir())
     assert parts.hits == 96_000
     assert parts.to_dict() == whole.to_dict()
+
+
+def test_scratch_files_go_when_the_process_is_told_to_end(long_log, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    data, rules = trdsl.scan(long_log, memory=SMALL), trdsl.parse("A[t] -> B[t+1]")
+    with evaluator_for(rules, data, None, None, None):
+        assert list(tmp_path.iterdir())
+        with pytest.raises(SystemExit):
+            signal.raise_signal(signal.SIGTERM)
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_rule_that_needs_more_than_fits_is_refused(long_log, cli):

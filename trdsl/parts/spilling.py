@@ -1,8 +1,6 @@
 """One pass over files, which leaves what some rules need of them in sorted scratch files."""
 
 import itertools
-import os
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,12 +15,13 @@ from trdsl.data.inputs import Given
 from trdsl.data.loading import check_agreement, labels_for, summary
 from trdsl.data.options import Options
 from trdsl.data.origin import Origin
-from trdsl.errors import TrdslError, notices
+from trdsl.errors import notices
 from trdsl.parts.extracts import Extract, extracts
 from trdsl.parts.outlining import outline_of
 from trdsl.parts.parquet_rows import ParquetRows
 from trdsl.parts.pieces import Piece, Reading
 from trdsl.parts.quiet import each_notice_once
+from trdsl.parts.scratch import scratch_folder
 from trdsl.parts.store import Needed, Store
 from trdsl.parts.workers import Workers
 
@@ -36,7 +35,7 @@ def spilled(
     cleanup: ExitStack,
 ) -> Store:
     """`rows` has those of each source that is Parquet. The store lasts until the `cleanup`."""
-    scratch, parquet = _scratch(workers, cleanup), list(filter(None, rows))
+    scratch, parquet = scratch_folder(workers, cleanup), list(filter(None, rows))
     if workers.cluster:
         workers.cluster.require(files(file for table in parquet for file, _, _ in table.ranges))
     labels = labels_for(given, (), options, cleanup) or [{}] * len(given)
@@ -48,24 +47,6 @@ def spilled(
             return spill.store(given, tables, workers, size)
         except NeedsText as column:
             options = attrs.evolve(options, text=(*options.text, str(column)))
-
-
-def _scratch(workers: Workers, cleanup: ExitStack) -> Path:
-    # Many systems keep /tmp in memory.
-    on_disk = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)
-    folder = tempfile.TemporaryDirectory(
-        prefix="trdsl-", dir="/var/tmp" if on_disk else None, ignore_cleanup_errors=True
-    )
-    scratch = Path(cleanup.enter_context(folder))
-    if workers.cluster:
-        try:
-            workers.cluster.require(files([scratch]))
-        except TrdslError:
-            raise TrdslError(
-                f"some workers cannot see {scratch}, where the parts would be kept; "
-                "set TMPDIR to a folder that they and this machine share"
-            ) from None
-    return scratch
 
 
 @attrs.frozen(eq=False)
