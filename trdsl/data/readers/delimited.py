@@ -98,7 +98,7 @@ def _batches(
 ) -> Iterator[pl.DataFrame]:
     # Each column costs a few calls in every batch, so a wide or long table takes larger blocks.
     length = source.path.stat().st_size if source.path.is_file() else 0
-    size = min(max(BLOCK, min(length // 96, 3 * BLOCK), len(headers) << 16), 32 * BLOCK)
+    size = min(max(BLOCK, min(length // 160, 3 * BLOCK), len(headers) << 16), 32 * BLOCK)
 
     def parse(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
         block, typed = dialect.evened(block), types.copy()
