@@ -1,9 +1,12 @@
 import os
+import signal
 import sys
 import time
 
+import polars as pl
 import pytest
 
+from trdsl.errors import notices
 from trdsl.host.miner import Traits
 from trdsl.host.mining_options import SharedOptions
 from trdsl.mining.forks import in_forks
@@ -64,3 +67,32 @@ def test_a_copy_hears_of_an_interruption(search):
         return os.getpid() != here and search.stopped
 
     assert any(in_forks(search, work, ITEMS, "items"))
+
+
+def test_a_copy_that_waits_for_the_threads_of_polars_is_given_up(search):
+    def work(item):
+        time.sleep(0.01)
+        return len(pl.select(pl.int_range(100_000) % (item + 1)).group_by("literal").len())
+
+    assert in_forks(search, work, ITEMS, "items") == [item + 1 for item in ITEMS]
+
+
+def test_the_program_may_ignore_its_children(search):
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        assert in_forks(search, lambda item: time.sleep(0.01) or item, ITEMS, "items") == [*ITEMS]
+    finally:
+        signal.signal(signal.SIGCHLD, before)
+
+
+def test_what_a_copy_prints_or_warns_of_appears_once(search, tmp_path, monkeypatch, caplog):
+    def work(item):
+        time.sleep(0.01)
+        print(item)
+        notices.warning(f"{item}")
+
+    with (tmp_path / "out").open("w") as out, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", out)
+        in_forks(search, work, ITEMS, "items")
+    assert sorted(map(int, (tmp_path / "out").read_text().split())) == [*ITEMS]
+    assert sorted(map(int, caplog.messages)) == [*ITEMS]

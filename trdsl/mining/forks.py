@@ -1,6 +1,6 @@
 """Running a step in copies of this process, for work that is mostly Python and so holds the GIL."""
 
-import logging
+import itertools
 import mmap
 import os
 import pickle
@@ -10,12 +10,15 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import wait
-from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import numpy as np
 
+from trdsl.cluster.relay import Heard, Relay, notices_held
+from trdsl.errors import notices
 from trdsl.mining.tally import Tally
 
 if TYPE_CHECKING:
@@ -28,7 +31,7 @@ R = TypeVar("R")
 _FEW_RECORDS, _ALONE_SECONDS = 20_000, 0.05
 # Two bytes for each must fit in a pipe that nobody reads yet.
 _MOST_BATCHES = 2048
-_TICK_SECONDS = 0.1
+_TICK_SECONDS, _STUCK_SECONDS = 0.1, 1.0
 
 
 def may_fork(items: int, jobs: int) -> bool:
@@ -49,22 +52,21 @@ def in_forks(search: "Search", work: Callable[[T], R], items: Sequence[T], what:
         do(len(found))
     with ExitStack() as cleanup:
         left = range(len(found), len(items))
-        queue, stop = _Queue(left, cleanup), _Flag()
-        pipes = [
-            _fork(lambda: _share_of_copy(search, work, items, queue, stop), cleanup)
+        queue, stop, relay = _Queue(left, cleanup), _Flag(), Relay()
+        notices.addFilter(relay)
+        cleanup.callback(notices.removeFilter, relay)
+        copies = [
+            _Copy(lambda: _share_of_copy(search, work, items, queue, stop), cleanup)
             for _ in range(min(search.threads, len(left)) - 1)
         ]
         for place in queue:
             do(place)
-        for pipe in pipes:
-            while not wait([pipe.fileno()], _TICK_SECONDS):
-                stop.set_to(search.interrupted)
-            try:
-                theirs, tally = pickle.load(pipe)
-            except (EOFError, pickle.UnpicklingError):
-                continue
-            found |= theirs
-            search.add(tally)
+        for copy in copies:
+            if answer := copy.answer(lambda: stop.set_to(search.interrupted)):
+                theirs, tally, heard = answer
+                found |= theirs
+                search.add(tally)
+                relay.pass_on(heard)
     for place in sorted({*left} - found.keys()):
         do(place)
     search.progress(len(items), len(items), what)
@@ -96,41 +98,80 @@ class _Flag(threading.Event):
         self._memory[0] = value
 
     def is_set(self) -> bool:
-        return bool(self._memory[0]) or os.getppid() != self._owner
+        return bool(self._memory[0]) or not self.has_owner()
+
+    def has_owner(self) -> bool:
+        return os.getppid() == self._owner
 
 
 def _share_of_copy(
     search: "Search", work: Callable[[T], R], items: Sequence[T], queue: _Queue, stop: _Flag
-) -> tuple[dict[int, R], Tally]:
+) -> tuple[dict[int, R], Tally, Heard]:
     search.interruption, before = stop, search.since(Tally())
-    return {place: work(items[place]) for place in queue}, search.since(before)
+    with notices_held() as heard:
+        places = itertools.takewhile(lambda _: stop.has_owner(), queue)
+        return {place: work(items[place]) for place in places}, search.since(before), heard
 
 
-def _fork(work: Callable[[], Any], cleanup: ExitStack) -> BinaryIO:
-    """A pipe that will have the pickled result, or nothing if the copy fails."""
-    way_out, way_in = os.pipe()
-    pipe = cleanup.enter_context(os.fdopen(way_out, "rb"))
-    try:
-        # Python warns of the threads of Polars, which are idle, and which no step uses.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            copy = os.fork()
-        if not copy:
-            _serve(work, way_out, way_in)
-        cleanup.callback(os.waitpid, copy, 0)
-        cleanup.callback(os.kill, copy, signal.SIGKILL)
-    except OSError:
+class _Copy:
+    """A copy of this process that does `work`. It ends with `cleanup` at the latest."""
+
+    def __init__(self, work: Callable[[], Any], cleanup: ExitStack) -> None:
+        way_out, way_in = os.pipe()
+        self._pipe, self._pid = cleanup.enter_context(os.fdopen(way_out, "rb")), 0
         # With no room for another process, this one does its share.
-        pass
-    os.close(way_in)
-    return pipe
+        with suppress(OSError):
+            _flush()
+            # Python warns of the threads of Polars. `answer` copes with a step that needs them.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                self._pid = os.fork()
+            if not self._pid:
+                _serve(work, way_out, way_in)
+            cleanup.callback(self._end)
+        os.close(way_in)
+
+    def answer(self, meanwhile: Callable[[], None]) -> Any:
+        """What `work` gave, or None if the copy failed or is stuck.
+
+        A copy lacks the threads of Polars or OpenMP, and would wait for them for ever.
+        """
+        used, since = self._cpu_used(), time.monotonic()
+        while not wait([self._pipe.fileno()], _TICK_SECONDS):
+            meanwhile()
+            if (now := self._cpu_used()) != used:
+                used, since = now, time.monotonic()
+            elif time.monotonic() - since > _STUCK_SECONDS:
+                return None
+        with suppress(EOFError, pickle.UnpicklingError):
+            return pickle.load(self._pipe)
+        return None
+
+    def _cpu_used(self) -> list[bytes]:
+        """The fields `utime` and `stime`."""
+        with suppress(OSError):
+            return Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()[11:13]
+        return []
+
+    def _end(self) -> None:
+        # The program may ignore SIGCHLD, or collect its children itself.
+        with suppress(ProcessLookupError, ChildProcessError):
+            os.kill(self._pid, signal.SIGKILL)
+            os.waitpid(self._pid, 0)
+
+
+def _flush() -> None:
+    """Output that waits in a buffer would be written by both processes, or by neither."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(ValueError):
+            stream.flush()
 
 
 def _serve(work: Callable[[], Any], way_out: int, way_in: int) -> NoReturn:
     try:
         os.close(way_out)
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        logging.disable()
         answer = pickle.dumps(work())
+        _flush()
         with os.fdopen(way_in, "wb") as pipe:
             pipe.write(answer)
     finally:
