@@ -58,6 +58,13 @@ def test_a_bad_row_of_another_name_is_still_an_error(refusal):
     assert refusal(log, only=["a"]) == refusal(log)
 
 
+@pytest.mark.parametrize("only", [["a"], ["a", "x"]])
+@pytest.mark.parametrize("last_row", ["9,,lab,,4,", "9,,,,,4", "9,20,,,,4"])
+def test_a_row_counts_for_the_span_through_an_unread_column(only, last_row, write):
+    path = write(f"time,end,event,x,lab,y\n1,2,a,5,,\n{last_row}\n")
+    assert trdsl.load(path, only=only).extent == trdsl.load(path).extent == (1, 9)
+
+
 def test_a_period_gives_the_same_span(write):
     path = write("time,event\n1,b\n3,a\n5,b\n9,b\n")
     assert trdsl.load(path, only=["a"], since=2, until=6).last.tolist() == [5]

@@ -109,6 +109,8 @@ class Collector:
                 owned = places if roles.entity else None
                 spans = left_out.spans(self._scale.decimals, owned, entity_count)
             numeric = numeric.difference(records)
+            if not left_out and numeric - self._kept and (nameless := by_code.get(NO_TEXT)):
+                spans = attrs.evolve(nameless, end=None)
             others.add_series(records, list(by_code.values()), self._kept, entity_count)
         else:
             records = others.as_names(rows, self._stem) if rows else {}

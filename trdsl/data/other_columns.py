@@ -67,7 +67,9 @@ class OtherColumns:
         rows = None
         for name in self.numeric:
             if name not in kept:
-                records[name] = attrs.evolve(Records.empty(entities), value=np.empty(0))
+                # The rows of an event of that name still count for the data's span.
+                named = records.get(name, Records.empty(entities))
+                records[name] = attrs.evolve(named, value=np.broadcast_to(np.nan, len(named)))
                 continue
             numbers = self.columns[name].numbers
             assert numbers is not None

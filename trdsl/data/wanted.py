@@ -81,7 +81,7 @@ class LeftOut:
             self._kept = np.insert(self._kept, known, new)
         if self._kept[:-1].all() and name.min() >= 0:
             return None
-        last = start if end is None else np.where(end == MISSING, start, end)
+        last = start if end is None else np.where((end == MISSING) | (name < 0), start, end)
         if entity is None:
             entity = np.zeros(1, np.int32)
             start, last = start.min(keepdims=True), last.max(keepdims=True)
