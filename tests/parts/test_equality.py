@@ -149,6 +149,10 @@ def test_the_tick_and_the_kinds_come_from_the_last_rows_too(tmp_path):
     assert_same(rules, written(tmp_path, table), 50, listed=False)
 
 
+def test_an_until_finer_than_the_data(tmp_path):
+    assert_same("A[t] -> B[t,t+9]", written(tmp_path, timed_table()), 80, listed=False, until=200.5)
+
+
 def test_the_local_clock_changes_between_pieces(tmp_path):
     hours = pl.from_epoch(1_710_000_000 + pl.col("time") * 36_000).dt.replace_time_zone("UTC")
     table = timed_table(time=hours.dt.convert_time_zone("Europe/Rome")).sort("time")

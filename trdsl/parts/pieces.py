@@ -97,6 +97,8 @@ class Reading:
 
     def piece(self, needed: Needed, are_entities: bool, scratch: Path | None) -> Piece:
         """`are_entities` says whether any table of the data set has an entity column."""
+        # This comes first, since it may make the tick finer.
+        period = self._period()
         labels, places = self._entities.ordered()
         parts = dict(self._parts(places, len(labels := labels or ("",))))
         named = [(e, p) for e, p in parts.items() if e.roles.event]
@@ -104,7 +106,7 @@ class Reading:
             (e.number, n) for e, p in named for n in (p.records.keys() & p.columns) - p.numeric
         }
         series = {(e.number, n) for e, p in named for n in p.numeric if p.records.get(n)}
-        data, seen = self._dataset(parts, labels)
+        data, seen = self._dataset(parts, labels, period)
         first, last = data.first[seen], data.last[seen]
         span = (int(first.min()), int(last.max())) if len(first) else None
         moments = moments_of(data) if needed.moments and span else None
@@ -137,6 +139,12 @@ class Reading:
             series,
         )
 
+    def _period(self) -> Period:
+        timed = [converter for converter in self.converters if converter.roles.time]
+        # The whole data's period is worked out again, and speaks for all the pieces.
+        with no_warnings():
+            return Period.of(self._options if timed else Options(), timed, self._zones, self._scale)
+
     def _parts(self, places: Ids, entities: int) -> Iterator[tuple[Extract, Part]]:
         for extract, collector in zip(self._extracts, self._collectors, strict=True):
             if collector.count:
@@ -146,15 +154,11 @@ class Reading:
                 yield extract, note_unpaired(attrs.evolve(part, records=records))
 
     def _dataset(
-        self, read: Mapping[Extract, Part], labels: Sequence[str]
+        self, read: Mapping[Extract, Part], labels: Sequence[str], period: Period
     ) -> tuple[Dataset, Flags]:
         """With which entities have a record in the period."""
         options = self._options
         parts = [renamed(p, e.labels, f"{e.stem}." * options.prefix) for e, p in read.items()]
-        timed = [converter for converter in self.converters if converter.roles.time]
-        # The whole data's period is worked out again, and speaks for all the pieces.
-        with no_warnings():
-            period = Period.of(options if timed else Options(), timed, self._zones, self._scale)
         data = assemble(parts, labels, Period(period.clock, None, None, False), (), True)
         if period.since is not None or period.until is not None:
             own = {name: period.select(records) for name, records in data.own.items()}
@@ -162,6 +166,6 @@ class Reading:
             data = attrs.evolve(chosen, columns=data.columns)
         seen = np.zeros(len(labels), np.bool_)
         spans = [part.spans for part in parts if part.spans]
-        for records in [*data.own.values(), *spans] if timed else ():
+        for records in [*data.own.values(), *spans] if self._extracts[0].roles.time else ():
             seen[records.entity] = True
         return data, seen
