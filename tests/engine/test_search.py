@@ -34,7 +34,8 @@ def test_seek_equals_searchsorted(seed, count, disorder):
         np.sum(records.entity < e) + np.searchsorted(records.start[records.entity == e], t + offset)
         for e, t in zip(queries.entity, times, strict=True)
     ]
-    assert search.seek(records, queries.entity, times, offset).tolist() == expected
+    for like in (None, random.integers(0, count + 1, 200)):
+        assert search.seek(records, queries.entity, times, offset, like).tolist() == expected
 
 
 @given(seeds, st.sampled_from(["sum", "mean", "min", "max", "std"]), st.sampled_from([1, 2]))

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import trdsl
 from tests import naive
 from tests.strategies import RuleWriter, load_rows, parse_rules, random_rows
-from trdsl.engine import frames, pairs
+from trdsl.engine import backlog, frames, pairs
 from trdsl.language.allen import RELATIONS
 
 seeds = st.integers(0, 2**32)
@@ -113,7 +113,8 @@ def long_rows(random, entities):
 
 
 @pytest.mark.parametrize("entities", [1, 7, 400])
-def test_long_data_gives_the_same_in_bulk_as_rule_by_rule(entities):
+def test_long_data_gives_the_same_in_bulk_as_rule_by_rule(entities, monkeypatch):
+    monkeypatch.setattr(frames, "CHUNK", 3000)
     random = Random(entities)
     data = load_rows(long_rows(random, entities))
     for _ in range(4):
@@ -121,6 +122,19 @@ def test_long_data_gives_the_same_in_bulk_as_rule_by_rule(entities):
             [alone] = trdsl.evaluate(result.rule, data)
             names = ("hits", "misses", "undecided", "skipped", "covered", "entities", "lift")
             assert [getattr(result, n) for n in names] == [getattr(alone, n) for n in names]
+
+
+@pytest.mark.parametrize("entities", [1, 40])
+def test_rules_with_a_rare_condition_in_common_give_the_same_as_alone(entities, monkeypatch):
+    monkeypatch.setattr(frames, "CHUNK", 500)
+    monkeypatch.setattr(backlog, "ENOUGH", 30)
+    random = Random(entities)
+    data, writer = load_rows(long_rows(random, entities)), RuleWriter(random)
+    rare = "A[t] & E[t]==4 & B[t]"
+    rules = [f"{rare} & {writer.window(['t'])} -> {writer.window(['t'])}" for _ in range(4)]
+    together = [result.to_dict() for result in trdsl.evaluate(parse_rules(rules), data)]
+    assert together == [trdsl.evaluate(rule, data)[0].to_dict() for rule in parse_rules(rules)]
+    assert any(result["hits"] for result in together)
 
 
 @settings(max_examples=25)

@@ -12,10 +12,11 @@ from trdsl.data.records import Records
 from trdsl.data.rescale import finer
 from trdsl.engine.base_rate import BaseRates
 from trdsl.engine.binding import condition_faults, fineness_of, whole_amounts
-from trdsl.engine.counting import Counts, count
+from trdsl.engine.counting import count
 from trdsl.engine.planner import Parts, Plan, Planner, Stretch
 from trdsl.engine.results import Result, Results
 from trdsl.engine.streams import Streams
+from trdsl.engine.tallies import Counts
 from trdsl.engine.timeline import Timeline
 from trdsl.engine.verdicts import Verdicts
 from trdsl.errors import TrdslError

@@ -131,8 +131,12 @@ class Frame:
         """`seek` for these rows, made once for all the series that share their times."""
 
         def search() -> tuple[Ints, object]:
+            # In a table of series, each answer lies near the anchor's own row.
+            anchor, like = next(iter(self.bound.values())), None
+            if anchor and anchor.records.start is records.start and len(self) < CHUNK // 4:
+                like = anchor.place.read()
             # Holding the arrays keeps their ids from reuse.
-            return seek(records, owners, times, offset), (records, times)
+            return seek(records, owners, times, offset, like), (records, times)
 
         return self.remember((id(records.entity), id(records.start), id(times), offset), search)[0]
 

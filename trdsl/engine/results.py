@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import attrs
 
-from trdsl.engine.counting import Counts
+from trdsl.engine.tallies import Counts
 from trdsl.language.rules import Rule
 
 if TYPE_CHECKING:

@@ -28,24 +28,37 @@ _at = np.uint64
 Keys = tuple[Ids, Ints]
 
 
-def seek(records: Records, entity: Ids, times: Ints, offset: int = 0) -> Ints:
+def seek(
+    records: Records, entity: Ids, times: Ints, offset: int = 0, like: Ints | None = None
+) -> Ints:
     """For each time, the place of its entity's first record at or after `time + offset`.
 
-    Entities must be in order. Times need not be, but it is a merge when they nearly are.
+    Entities must be in order. Times need not be, but it is a merge when they nearly are. If the
+    rows are few and far apart, it helps to give places that are spaced `like` the answers.
     """
     places = np.empty(len(times), np.int64)
-    _seek(records.entity, records.start, entity, times, offset, places)
+    like = places[:0] if like is None else like
+    _seek(records.entity, records.start, entity, times, offset, like, places)
     return places
 
 
 @kernel
 def _seek(
-    owners: Ids, starts: Ints, entity: Ids, times: Ints, offset: int, places: MutableInts
+    owners: Ids,
+    starts: Ints,
+    entity: Ids,
+    times: Ints,
+    offset: int,
+    like: Ints,
+    places: MutableInts,
 ) -> None:
     # A helper is compiled anew for each bare constant that it is given, so these have types.
     yes, no, zero, dawn = np.bool_(True), np.bool_(False), np.int64(0), np.int64(_DAWN)
     records, rows, row, place = (owners, starts), (entity, times), zero, zero
     while row < len(times):
+        if row and len(like):
+            guess = places[_at(row - 1)] + like[_at(row)] - like[_at(row - 1)]
+            place = max(zero, min(guess, len(starts)))
         place = _gallop(records, place, entity[_at(row)], times[_at(row)] + offset)
         places[_at(row)] = place
         row += 1

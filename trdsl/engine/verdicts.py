@@ -6,12 +6,12 @@ from functools import partial, reduce
 import numpy as np
 
 from trdsl.arrays import Bytes, Flags, Ints
-from trdsl.engine.counting import cover_of
 from trdsl.engine.exists import bind_all
 from trdsl.engine.frames import Frame, chunks
 from trdsl.engine.logic import TRUE, Condition, all_of, truth_of
 from trdsl.engine.planner import Parts, Planner
 from trdsl.engine.recall import packed, set_before, unpacked
+from trdsl.engine.tallies import cover_of
 from trdsl.language import ast
 from trdsl.language.joins import free_variables
 from trdsl.parallel import cached_property, in_threads

@@ -8,8 +8,8 @@ import numpy as np
 
 from trdsl.arrays import Ints
 from trdsl.engine.base_rate import BaseRates, Grid, Odds, is_exact
-from trdsl.engine.counting import Counts
 from trdsl.engine.results import Result
+from trdsl.engine.tallies import Counts
 from trdsl.engine.verdicts import Verdicts
 from trdsl.parts.covering import Cover, Coverage
 from trdsl.parts.job import Loaded
