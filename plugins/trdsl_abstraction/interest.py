@@ -87,7 +87,7 @@ def _from_file(path: Path, search: Search) -> Preamble:
     # Evaluating a rule on each reports an unknown name or a missing unit at its place in the file.
     evaluator = trdsl.Evaluator(search.timeline.data)
     for let in preamble.lets:
-        occurs = ast.Match(ast.Window(let.name, (ast.Piece(ast.Edge("t"), ast.Edge("t")),)))
+        occurs = ast.anchor(let.name)
         evaluator.evaluate([trdsl.Rule(occurs, occurs, preamble=preamble)])
     return preamble
 

@@ -54,13 +54,12 @@ class Writer:
         return ast.Call("episode", tuple(steps), tuple(keywords))
 
     def rule(self, found: Lagged, notes: Mapping[str, ast.Argument]) -> trdsl.Rule:
-        now = ast.Edge("t")
-        body = ast.Window(self.source(found.body, found.body_within, True), (ast.Piece(now, now),))
+        body = ast.anchor(self.source(found.body, found.body_within, True))
         head = ast.Window(self.source(found.head, named=True), (self._window(found),))
         used = (self._items[item] for item in sorted({*items_of(found.body + found.head)}))
         lets = tuple(Let(ast.Name(item.label), item.state) for item in used if item.state)
         return trdsl.Rule(
-            ast.Match(body),
+            body,
             ast.Match(head),
             notes=tuple(ast.Keyword(key, value) for key, value in notes.items()),
             preamble=Preamble(self._search.unit, lets=lets),

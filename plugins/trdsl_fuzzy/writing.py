@@ -12,7 +12,6 @@ from trdsl_fuzzy.selection import Finding
 
 # Where a rule's body starts to hold. `classify` uses the degree itself.
 _HALF = ast.Number("0.5")
-_NOW = (ast.Piece(ast.Edge("t"), ast.Edge("t")),)
 
 
 class Writer:
@@ -20,7 +19,7 @@ class Writer:
 
     def __init__(self, series: FuzzySeries, classes: Classes, search: trdsl.Search) -> None:
         self._series, self._preamble = series, Preamble(search.unit)
-        self._anchor = ast.Match(ast.Window(series.anchor, _NOW))
+        self._anchor = ast.anchor(series.anchor)
         self._test, self._head = functools.cache(self._new_test), functools.cache(classes.head)
 
     def rule(self, found: Finding) -> trdsl.Rule:

@@ -29,7 +29,7 @@ class Writer:
         j = link.j(hits.sum() / decided.sum()) if decided.any() else 0
         series = tuple(map(ast.Name, sorted({link.body.series, link.head.series})))
         return trdsl.Rule(
-            ast.Match(ast.Window(body.name, (ast.Piece(ast.Edge("t"), ast.Edge("t")),))),
+            ast.anchor(body.name),
             ast.Match(ast.Window(head.name, (ast.Piece(low, high),))),
             notes=(ast.Keyword("j", ast.Number(f"{j:.3g}")),),
             preamble=Preamble(self._unit, (), series, tuple(dict.fromkeys([body, head]))),

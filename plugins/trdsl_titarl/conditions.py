@@ -10,8 +10,6 @@ from trdsl.parallel import cached_property
 from trdsl_titarl.space import Space, Stream
 from trdsl_titarl.windows import Pieces, any_in, count_in
 
-NOW = ast.Edge("t")
-
 
 class Anchors:
     """Some of a stream's records, whether each is a hit, and how far a body may look from them."""

@@ -42,14 +42,12 @@ class Draft:
         return any_in(self.activations, self.head.positions, mirrored(self.window))
 
     def rule(self) -> trdsl.Rule:
-        now = conditions.NOW
-        anchor = ast.Match(ast.Window(self.anchor.source.written, (ast.Piece(now, now),)))
         names = (letter * count for count in itertools.count(1) for letter in _VARIABLES)
         body = [self._written(each, "t", names) for each in self.body]
         streams = [self.anchor, self.head, *_streams(self.body)]
         lets = dict.fromkeys(stream.source.let for stream in streams)
         return trdsl.Rule(
-            ast.conjunction(anchor, *_with_ranges(body)),
+            ast.conjunction(ast.anchor(self.anchor.source.written), *_with_ranges(body)),
             ast.Match(self._window(self.head, self.window, "t")),
             notes=tuple(self._delay()),
             preamble=Preamble(self.space.search.unit, lets=tuple(filter(None, lets))),

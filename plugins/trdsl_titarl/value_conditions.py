@@ -9,7 +9,7 @@ from trdsl.arrays import Flags, Floats, Ints
 from trdsl.language import ast
 from trdsl.mining.rounding import roundest_number
 from trdsl_titarl.axis import active_at
-from trdsl_titarl.conditions import HOUR, NOW, Active, Anchors, Hours, Threshold
+from trdsl_titarl.conditions import HOUR, Active, Anchors, Hours, Threshold
 from trdsl_titarl.entropy import best_cut, gain
 from trdsl_titarl.space import Stream
 from trdsl_titarl.stretches import Stretch
@@ -22,7 +22,7 @@ def thresholds(anchors: Anchors, sample: Ints) -> Iterator[tuple[float, Threshol
     """The best threshold on one series, and the best on a weighted sum of a few."""
     hits, found = anchors.hits[sample], []
     for name in anchors.space.series:
-        series = ast.Sample(ast.Name(name), NOW)
+        series = ast.Sample(ast.Name(name), ast.Edge("t"))
         values = anchors.values(series)[sample]
         best, below = max((_gain_of(values, hits, below), below) for below in (True, False))
         found.append((best, Threshold(((series, 1.0),), 0.0, below)))

@@ -256,3 +256,9 @@ def magnitude(amount: Amount) -> Decimal:
 
 def negated(amount: Amount, span: Span | None = None) -> Amount:
     return type(amount)(magnitude(amount).copy_negate(), span=span)
+
+
+def anchor(source: Source, variable: str = "t") -> Match:
+    """`source[t]`, with which a body starts."""
+    now = Edge(variable)
+    return Match(Window(source, (Piece(now, now),)))

@@ -97,8 +97,7 @@ def _weight(rule: Rule) -> float:
 def _parted(rule: Rule) -> tuple[ast.Condition, tuple[tuple[ast.Member, bool], ...]]:
     """The anchor with the conditions that simply hold or fail, and the tests that have a degree."""
     anchor = anchor_of(rule)
-    at = ast.Edge(anchor.variable)
-    crisp: list[ast.Condition] = [ast.Match(ast.Window(anchor.source, (ast.Piece(at, at),)))]
+    crisp: list[ast.Condition] = [ast.anchor(anchor.source, anchor.variable)]
     degrees = []
     for condition in anchor.rest:
         test = condition.condition if isinstance(condition, ast.Not) else condition

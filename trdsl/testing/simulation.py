@@ -189,8 +189,7 @@ def _head(rule: Rule) -> ast.Window:
 def _probe(rule: Rule, whole_body: bool = False) -> Rule:
     """A rule that finds the anchors, or the activations, in data that may lack some names."""
     parts, sides = Parts.of(rule), rule.preamble.expanded(rule.body)
-    here = ast.Edge(parts.variable)
-    anchor = ast.Match(ast.Window(parts.source, (ast.Piece(here, here),)))
+    anchor = ast.anchor(parts.source, parts.variable)
     names = tuple(part for part in sides.walk() if isinstance(part, ast.Name))
     preamble = attrs.evolve(rule.preamble, events=names, series=())
     return Rule(sides if whole_body else anchor, anchor, preamble=preamble)
