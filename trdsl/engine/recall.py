@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Hashable
 
-import numpy as np
-
-from trdsl.arrays import Flags, Ints
+from trdsl.arrays import Flags
+from trdsl.bits import Bits, packed
 
 _MOST_BYTES = 64_000_000
 _MOST_KEYS = 100_000
@@ -15,10 +14,10 @@ class Recall:
 
     def __init__(self) -> None:
         self._seen: set[Hashable] = set()
-        self._bits: dict[Hashable, Ints] = {}
+        self._bits: dict[Hashable, Bits] = {}
         self._bytes = 0
 
-    def bits(self, key: Hashable, judge: Callable[[], Flags]) -> Ints | None:
+    def bits(self, key: Hashable, judge: Callable[[], Flags]) -> Bits | None:
         """None on first sight, since a condition costs less on the anchors that others leave."""
         if key not in self._bits and key in self._seen and self._bytes < _MOST_BYTES:
             self._bits[key] = packed(judge())
@@ -26,21 +25,3 @@ class Recall:
         if len(self._seen) < _MOST_KEYS:
             self._seen.add(key)
         return self._bits.get(key)
-
-
-def packed(flags: Flags) -> Ints:
-    """As words, with at least one bit to spare."""
-    words = np.zeros(len(flags) // 64 + 1, np.int64)
-    words.view(np.uint8)[: -(-len(flags) // 8)] = np.packbits(flags, bitorder="little")
-    return words
-
-
-def unpacked(words: Ints, count: int) -> Flags:
-    return np.unpackbits(words.view(np.uint8), count=count, bitorder="little").view(bool)
-
-
-def set_before(words: Ints, places: Ints) -> Ints:
-    """How many bits are set before each place."""
-    bits, word = words.view(np.uint64), places >> 6
-    rest = np.bitwise_count(bits.take(word) >> (places & 63).view(np.uint64))
-    return np.asarray(np.bitwise_count(bits).cumsum(dtype=np.int64).take(word) - rest)

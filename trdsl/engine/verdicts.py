@@ -6,11 +6,11 @@ from functools import partial, reduce
 import numpy as np
 
 from trdsl.arrays import Bytes, Flags, Ints
+from trdsl.bits import Bits, packed, set_before, unpacked
 from trdsl.engine.exists import bind_all
 from trdsl.engine.frames import Frame, chunks
 from trdsl.engine.logic import TRUE, Condition, all_of, truth_of
 from trdsl.engine.planner import Parts, Planner
-from trdsl.engine.recall import packed, set_before, unpacked
 from trdsl.engine.tallies import cover_of
 from trdsl.language import ast
 from trdsl.language.joins import free_variables
@@ -39,9 +39,9 @@ class Verdicts:
         return np.diff(set_before(self._activated, self.anchors.offsets))
 
     @cached_property
-    def _activated(self) -> Ints:
+    def _activated(self) -> Bits:
         """A bit for each anchor."""
-        parts, left, known = self.parts, self._plan.body, list[Ints]()
+        parts, left, known = self.parts, self._plan.body, list[Bits]()
         for written in () if parts.body_binds else parts.body:
             planned = self.planner.conjunction([written])
             key = parts.source, parts.variable, self.planner.owned, written

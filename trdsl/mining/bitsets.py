@@ -1,29 +1,12 @@
-"""Sets of transactions as bits, and the compiled loops over them."""
+"""The compiled loops over sets of transactions, which are held as bits."""
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trdsl.arrays import Flags, Floats, Ints, MutableInts
+from trdsl.arrays import Floats, Ints, MutableInts
+from trdsl.bits import Bits
 from trdsl.jit import helper, kernel
-
-# The last axis holds 64 transactions a word, the first in the lowest bit.
-Bits = NDArray[np.uint64]
-
-
-def packed(flags: Flags) -> Bits:
-    octets = np.zeros(-(-len(flags) // 64) * 8, np.uint8)
-    octets[: -(-len(flags) // 8)] = np.packbits(flags, bitorder="little")
-    return octets.view("<u8")
-
-
-def unpacked(bits: Bits) -> Flags:
-    return np.unpackbits(bits.view(np.uint8), bitorder="little").view(bool)
-
-
-def count(bits: Bits) -> int:
-    return int(np.bitwise_count(bits).sum())
 
 
 def as_words(bits: Bits) -> Ints:

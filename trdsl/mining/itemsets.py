@@ -13,7 +13,8 @@ import attrs
 import numpy as np
 
 from trdsl.arrays import Floats, Ints
-from trdsl.mining.bitsets import Bits, as_words, count, grow, packed, unpacked
+from trdsl.bits import Bits, count, packed, unpacked
+from trdsl.mining.bitsets import as_words, grow
 from trdsl.mining.limit import Limit
 from trdsl.mining.search import Search
 

@@ -9,10 +9,11 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
+from trdsl.bits import Bits, unpacked
 from trdsl.language import ast
 from trdsl.language.parser import parse
 from trdsl.language.rules import Rule
-from trdsl.mining.bitsets import Bits, cells, unpacked
+from trdsl.mining.bitsets import cells
 from trdsl.mining.itemsets import MOST_FOUND, Association, Associations, room_for
 from trdsl.mining.notes import p_note
 from trdsl.mining.run import MOST_RULES

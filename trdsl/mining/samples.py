@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from trdsl.arrays import Floats, Ids, Ints, MutableFloats
+from trdsl.bits import Bits, packed
 from trdsl.data.dataset import Dataset
 from trdsl.data.records import Records
 from trdsl.errors import TrdslError, notices, suggest
@@ -15,7 +16,7 @@ from trdsl.jit import kernel
 from trdsl.language import ast
 from trdsl.language.rules import Preamble, Unit
 from trdsl.language.spelling import quote
-from trdsl.mining.bitsets import Bits, packed, shifted
+from trdsl.mining.bitsets import shifted
 from trdsl.mining.rounding import roundest_number
 from trdsl.mining.search import Search
 from trdsl.parallel import in_threads
