@@ -67,3 +67,22 @@ def in_turn(
             yield coming.popleft().result()
     finally:
         pool.shutdown(wait, cancel_futures=True)
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, each made on another thread while the one before it is in use."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+    finally:
+        # After an error the garbage collector runs this, on any thread. To wait could deadlock.
+        pool.shutdown(wait=False)
+
+
+def cut(items: Sequence[T], pieces: int) -> list[Sequence[T]]:
+    """At most so many runs of the items, of even lengths."""
+    pieces = min(pieces, len(items))
+    return [items[len(items) * n // pieces : len(items) * (n + 1) // pieces] for n in range(pieces)]

@@ -2,16 +2,13 @@
 
 import sys
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
 from trdsl.data.fixed_offsets import admit_offsets
 from trdsl.data.headers import distinct
 from trdsl.errors import TrdslError
-
-T = TypeVar("T")
 
 BATCH_ROWS = 1 << 17
 
@@ -36,19 +33,6 @@ def in_batches(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
     if isinstance(frame, pl.LazyFrame):
         return iter(frame.collect_batches(chunk_size=BATCH_ROWS))
     return frame.iter_slices(BATCH_ROWS)
-
-
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """The same items, each made on another thread while the one before it is in use."""
-    pool = ThreadPoolExecutor(1)
-    try:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
-    finally:
-        # After an error the garbage collector runs this, on any thread. To wait could deadlock.
-        pool.shutdown(wait=False)
 
 
 def plain(frame: pl.DataFrame) -> pl.DataFrame:

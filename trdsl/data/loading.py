@@ -15,7 +15,6 @@ from trdsl.data.collector import Collector, Part
 from trdsl.data.converter import Converter
 from trdsl.data.dataset import Dataset
 from trdsl.data.faults import BadRows
-from trdsl.data.frames import ahead
 from trdsl.data.headers import TRANSITION, matching
 from trdsl.data.inputs import Given, explained, gather, stems
 from trdsl.data.labels import Entities, as_text
@@ -29,6 +28,7 @@ from trdsl.data.ticks import Scale
 from trdsl.data.zones import Zones
 from trdsl.errors import TrdslError, notices
 from trdsl.host.reader import LINE, Table
+from trdsl.parallel import ahead
 
 BY_FILE = "file"
 

@@ -22,8 +22,9 @@ from trdsl.errors import TrdslError, notices, printable
 from trdsl.language.rules import Unit
 from trdsl.mining.judge import Judge
 from trdsl.mining.limit import Limit
-from trdsl.mining.search import Search, cut
+from trdsl.mining.search import Search
 from trdsl.mining.tally import Tally
+from trdsl.parallel import cut
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -22,7 +22,8 @@ from trdsl.mining import descriptive, holdout, selection
 from trdsl.mining.judge import Judge
 from trdsl.mining.notes import annotated
 from trdsl.mining.placement import Placed, placed
-from trdsl.mining.search import Progress, Search, cut
+from trdsl.mining.search import Progress, Search
+from trdsl.parallel import cut
 from trdsl.parts.scan import Scan
 
 MOST_RULES = 200_000

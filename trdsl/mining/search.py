@@ -223,11 +223,5 @@ def records_of(data: Dataset, source: ast.Source) -> Records:
     return Streams(Timeline(data)).to_bind(source).records
 
 
-def cut(items: Sequence[T], pieces: int) -> list[Sequence[T]]:
-    """At most so many runs of the items, of even lengths."""
-    pieces = min(pieces, len(items))
-    return [items[len(items) * n // pieces : len(items) * (n + 1) // pieces] for n in range(pieces)]
-
-
 def _frame(records: Records) -> Frame:
     return Frame.of("t", records, slice(0, len(records)))

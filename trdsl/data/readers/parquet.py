@@ -8,8 +8,9 @@ from urllib.parse import unquote
 import polars as pl
 
 from trdsl.data.fixed_offsets import admit_offsets
-from trdsl.data.frames import BATCH_ROWS, ahead
+from trdsl.data.frames import BATCH_ROWS
 from trdsl.host.reader import Input, Table
+from trdsl.parallel import ahead
 
 
 def recognises(source: Input) -> bool:
