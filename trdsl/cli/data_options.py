@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from trdsl.language.rules import Rule
 
 
+def add_data_argument(parser: argparse.ArgumentParser, nargs: str = "+") -> None:
+    parser.add_argument("data", metavar="DATA", nargs=nargs, help="data files; - is standard input")
+
+
 def add_data_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading data")
     for field in attrs.fields(Options):

@@ -1,13 +1,13 @@
 import argparse
 
-from trdsl.cli.data_options import add_data_options, load_data
+from trdsl.cli.data_options import add_data_argument, add_data_options, load_data
 from trdsl.cli.rule_options import add_engine_options, add_rule_arguments, load_rules
 from trdsl.cli.tables import add_format_option, print_csv, print_json, print_table
 
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     add_rule_arguments(parser)
-    parser.add_argument("data", metavar="DATA", nargs="+", help="data files; - is standard input")
+    add_data_argument(parser)
     add_format_option(parser)
     add_engine_options(parser)
     add_data_options(parser)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from trdsl.cli.data_options import add_data_options, load_data
+from trdsl.cli.data_options import add_data_argument, add_data_options, load_data
 from trdsl.cli.tables import add_format_option, print_csv, print_table
 from trdsl.errors import first_few, printable
 from trdsl.language.spelling import quote
@@ -17,7 +17,7 @@ _FIELDS = ("name", "kind", "count", "entities", "shared", "ongoing", "empty", "m
 
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
-    parser.add_argument("data", nargs="+", metavar="DATA", help="files, or - for standard input")
+    add_data_argument(parser)
     parser.add_argument("--unit", help="what the number 1 means as a time: 1s, 1ms, 1d")
     parser.add_argument("--all", action="store_true", help=f"list over {_MOST_NAMES} names too")
     add_format_option(parser)

@@ -1,6 +1,6 @@
 import argparse
 
-from trdsl.cli.data_options import add_data_options, load_data
+from trdsl.cli.data_options import add_data_argument, add_data_options, load_data
 from trdsl.cli.part_options import add_part_options, open_evaluator
 from trdsl.cli.rule_options import add_engine_options, add_rule_arguments, load_rules
 from trdsl.cli.tables import add_format_option
@@ -10,7 +10,7 @@ from trdsl.language.rules import RuleSet
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     add_rule_arguments(parser)
-    parser.add_argument("data", metavar="DATA", nargs="+", help="data files; - is standard input")
+    add_data_argument(parser)
     view = parser.add_mutually_exclusive_group()
     view.add_argument("--activations", action="store_true", help="list the rows behind the counts")
     view.add_argument(

@@ -2,7 +2,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING
 
-from trdsl.cli.data_options import add_data_options, load_data
+from trdsl.cli.data_options import add_data_argument, add_data_options, load_data
 from trdsl.cli.rule_options import add_engine_options, add_rule_arguments, load_rules
 from trdsl.cli.tables import add_format_option, print_csv, print_json, print_table
 from trdsl.errors import TrdslError, notices
@@ -17,7 +17,7 @@ _REASONS_SHOWN = 3
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     add_rule_arguments(parser)
-    parser.add_argument("data", metavar="DATA", nargs="+", help="data files; - is standard input")
+    add_data_argument(parser)
     parser.add_argument(
         "--target", metavar="NAME", required=True, help="a name, or a test such as 'E[t]>30'"
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from trdsl.cli.cluster_options import add_scheduler_option
-from trdsl.cli.data_options import add_data_options, data_keywords
+from trdsl.cli.data_options import add_data_argument, add_data_options, data_keywords
 from trdsl.cli.main import INTERRUPTED
 from trdsl.errors import TrdslError, notices
 from trdsl.files import write_atomically
@@ -82,7 +82,7 @@ def _overview() -> str:
 def _add_arguments(parser: argparse.ArgumentParser, name: str, kind: type) -> None:
     parser.prog, parser.usage = f"trdsl mine {name}", "%(prog)s DATA... [options]"
     parser.description = inspect.getdoc(kind)
-    parser.add_argument("data", metavar="DATA", nargs="+", help="data files; - is standard input")
+    add_data_argument(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="write the rules to this file")
     parser.add_argument(
         "--format",

@@ -1,14 +1,14 @@
 import argparse
 import os
 
-from trdsl.cli.data_options import add_data_options, load_data
+from trdsl.cli.data_options import add_data_argument, add_data_options, load_data
 from trdsl.cli.rule_options import add_engine_options, add_rule_arguments, is_inline, load_rules
 from trdsl.errors import TrdslError, notices
 
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     add_rule_arguments(parser)
-    parser.add_argument("data", metavar="DATA", nargs="+", help="data files; - is standard input")
+    add_data_argument(parser)
     parser.add_argument("-o", "--output", metavar="FILE", required=True, help="the page to write")
     parser.add_argument("--title", help="the page's heading; by default the rule file's name")
     add_engine_options(parser)

@@ -1,7 +1,7 @@
 import argparse
 import os
 
-from trdsl.cli.data_options import add_data_options
+from trdsl.cli.data_options import add_data_argument, add_data_options
 from trdsl.cli.part_options import add_part_options, open_evaluator
 from trdsl.cli.rule_options import add_engine_options, add_rule_arguments, count, load_rules
 from trdsl.errors import TrdslError
@@ -9,7 +9,7 @@ from trdsl.errors import TrdslError
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     add_rule_arguments(parser, "a rule file, a folder of them, or a rule in quotes")
-    parser.add_argument("data", metavar="DATA", nargs="+", help="data files; - is standard input")
+    add_data_argument(parser)
     parser.add_argument("--strict", action="store_true", help="fail on an untested rule too")
     parser.add_argument("--show", type=count, default=3, metavar="N", help="misses to show")
     parser.add_argument(
