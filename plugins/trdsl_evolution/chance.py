@@ -13,6 +13,7 @@ import numpy as np
 
 from trdsl.arrays import Flags, Floats, Ids, Ints
 from trdsl.parallel import in_threads
+from trdsl.stats.rates import divergence
 from trdsl_evolution.dense import DenseCubes, gaps_of
 from trdsl_evolution.histories import following, follows
 from trdsl_evolution.panel import Panel
@@ -143,9 +144,7 @@ class Trial:
         usual = self._head_share[window] * scale
         if not hits.any() or hits.sum() < strength * usual.sum():
             return 0.0
-        residuals, share, expected = hits - usual, hits.mean(), usual.mean()
-        ratio = share * math.log(share / expected)
-        ratio += (1 - share) * math.log((1 - share) / (1 - expected)) if share < 1 else 0
+        residuals, ratio = hits - usual, divergence(hits.mean(), usual.mean())
         # The body's own histories are part of what is usual, which hides some of the difference.
         ratio *= len(rows) / (1 - self._body_share[window].mean())
         if _evidence_of(ratio) < needed:

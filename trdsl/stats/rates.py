@@ -18,9 +18,6 @@ class Rate:
     share: float
     size: float
 
-    def discounted(self, factor: float) -> "Rate":
-        return Rate(self.share, self.size / factor)
-
 
 def divergence(share: float, expected: float) -> float:
     """The Kullback-Leibler divergence of one coin from another, in nats."""

@@ -9,7 +9,7 @@ import attrs
 from trdsl.cli.cluster_options import add_scheduler_option
 from trdsl.cli.data_options import add_data_argument, add_data_options, data_keywords
 from trdsl.cli.main import INTERRUPTED
-from trdsl.errors import TrdslError, notices
+from trdsl.errors import TrdslError, counted, notices
 from trdsl.files import write_atomically
 from trdsl.host.installed import installed
 from trdsl.host.miner import configure, is_streaming, miner_named, traits_of
@@ -42,8 +42,7 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     text = f"{outcome.rules}\n" if outcome.rules else ""
     if args.output:
         write_atomically(args.output, text)
-        count = len(outcome.rules)
-        notices.info(f"wrote {count:,} rule{'s' * (count != 1)} to {args.output}")
+        notices.info(f"wrote {counted(len(outcome.rules), 'rule')} to {args.output}")
     elif args.format == "rules":
         print(text, end="")
     elif results is None:
