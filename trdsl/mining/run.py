@@ -1,11 +1,8 @@
 """Running a miner: its search, then the measures, thresholds and tests that all miners share."""
 
-import contextlib
 import functools
 import inspect
-import signal
-import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -13,7 +10,7 @@ import attrs
 from trdsl.cluster import needs
 from trdsl.data.dataset import Dataset
 from trdsl.engine.results import Result
-from trdsl.errors import TrdslError, notices, suggest
+from trdsl.errors import TrdslError, suggest
 from trdsl.host.miner import Traits, checked, configure, is_streaming, miner_named, traits_of
 from trdsl.host.mining_options import SharedOptions
 from trdsl.language import ast
@@ -21,8 +18,9 @@ from trdsl.language.rules import Preamble, Rule, RuleSet
 from trdsl.mining import descriptive, holdout, selection
 from trdsl.mining.judge import Judge
 from trdsl.mining.notes import annotated
+from trdsl.mining.outcome import Outcome, as_file, report
 from trdsl.mining.placement import Placed, placed
-from trdsl.mining.search import Progress, Search
+from trdsl.mining.search import Progress, Search, ctrl_c_stops
 from trdsl.parallel import cut
 from trdsl.parts.scan import Scan
 
@@ -38,12 +36,6 @@ def mine(miner: str | type, data: Dataset | Scan, *, client: Any = None, **optio
     instance, shared = configure(kind, options)
     with placed(data, instance, shared, client) as where:
         return run_miner(instance, shared, where).rules
-
-
-@attrs.frozen
-class Outcome:
-    rules: RuleSet
-    interrupted: bool
 
 
 def run_miner(
@@ -138,56 +130,3 @@ def _candidates(miner: Any, data: Dataset, search: Search) -> list[Rule]:
             if not takes_search and search.stopped:
                 break
     return list(found.values())
-
-
-@contextlib.contextmanager
-def ctrl_c_stops(search: Search) -> Iterator[None]:
-    """The first Ctrl-C asks the search to stop. A second one acts as usual."""
-
-    def stop(*_: object) -> None:
-        search.interruption.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    if not usual or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    signal.signal(signal.SIGINT, stop)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-def report(search: Search, printed: int) -> None:
-    for why in sorted(search.shortcuts):
-        notices.warning(f"the search was cut short: {why}")
-    if printed:
-        return
-    removals = sorted((-count, reason) for reason, count in search.removals.items() if count)
-    if removals:
-        count, reason = removals[0]
-        notices.warning(f"no rules found; {reason} removed the most candidates ({-count:,})")
-    else:
-        notices.warning("no rules found; the data gave the miner no candidates")
-
-
-def as_file(rules: list[Rule], known_series: Iterable[str]) -> RuleSet:
-    """The rules under a preamble that declares the names and `let`s they use, and no others."""
-    merged = RuleSet.of(rules).preamble
-    names: set[str] = set()
-    pending: list[ast.Node] = [side for rule in rules for side in (rule.body, rule.head)]
-    while pending:
-        for part in pending.pop().walk():
-            if isinstance(part, ast.Name) and part.text not in names:
-                names.add(part.text)
-                pending += filter(None, [merged.definitions.get(part.text)])
-    plain = sorted(names - merged.definitions.keys())
-    series = {*known_series, *(name.text for name in merged.series)}
-    preamble = Preamble(
-        merged.unit,
-        tuple(ast.Name(name) for name in plain if name not in series),
-        tuple(ast.Name(name) for name in plain if name in series),
-        tuple(let for let in merged.lets if let.name.text in names),
-    )
-    return RuleSet(tuple(attrs.evolve(rule, preamble=preamble) for rule in rules), preamble)

@@ -1,12 +1,14 @@
 """What the framework offers a miner while it searches."""
 
+import contextlib
 import copy
 import functools
 import itertools
 import math
+import signal
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -225,3 +227,22 @@ def records_of(data: Dataset, source: ast.Source) -> Records:
 
 def _frame(records: Records) -> Frame:
     return Frame.of("t", records, slice(0, len(records)))
+
+
+@contextlib.contextmanager
+def ctrl_c_stops(search: Search) -> Iterator[None]:
+    """The first Ctrl-C asks the search to stop. A second one acts as usual."""
+
+    def stop(*_: object) -> None:
+        search.interruption.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not usual or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)

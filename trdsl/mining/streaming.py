@@ -16,9 +16,10 @@ from trdsl.host.miner import checked, configure, is_streaming, miner_named, trai
 from trdsl.host.mining_options import SharedOptions, flag
 from trdsl.language import ast
 from trdsl.language.rules import Preamble, Rule, RuleSet
-from trdsl.mining import run, selection
+from trdsl.mining import selection
 from trdsl.mining.batches import Batches
-from trdsl.mining.search import Search
+from trdsl.mining.outcome import Outcome, as_file, report
+from trdsl.mining.search import Search, ctrl_c_stops
 
 _BOUNDS = ast.Keyword("figures", ast.Text("bounds"))
 
@@ -63,13 +64,13 @@ class StreamRun:
         # It keeps the time limit and hears Ctrl-C, for the stream as a whole.
         self._control = Search(Dataset.from_records({}), options, self._traits, None)
 
-    def read(self, sources: Iterable[Any]) -> run.Outcome:
+    def read(self, sources: Iterable[Any]) -> Outcome:
         """The rules once the sources have ended, or the time is up, or the user presses Ctrl-C."""
-        with run.ctrl_c_stops(self._control):
+        with ctrl_c_stops(self._control):
             for source in sources:
                 if not self._control.stopped:
                     self.update(source, lambda: self._control.stopped)
-        return run.Outcome(self.rules(), self._control.interrupted)
+        return Outcome(self.rules(), self._control.interrupted)
 
     def update(self, source: Any, stopped: Callable[[], bool] = lambda: False) -> None:
         batches: Iterable[Dataset]
@@ -103,10 +104,10 @@ class StreamRun:
         rules = [attrs.evolve(rule, notes=(_BOUNDS, *rule.notes)) for rule in found.values()]
         rules = list(RuleSet.of(rules[: self._options.top], Preamble(search.unit)))
         search.shortcuts |= self._control.shortcuts
-        run.report(search, len(rules))
+        report(search, len(rules))
         if rules:
             notices.info("the stream was read once, so figures are bounds; 'trdsl eval' measures")
-        return run.as_file(rules, self._series)
+        return as_file(rules, self._series)
 
     def _take(self, batch: Dataset) -> None:
         if self._search:

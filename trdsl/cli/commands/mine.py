@@ -17,7 +17,7 @@ from trdsl.host.mining_options import SharedOptions, flag, option_types
 
 if TYPE_CHECKING:
     from trdsl.engine.results import Results
-    from trdsl.mining.run import Outcome
+    from trdsl.mining.outcome import Outcome
 
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
