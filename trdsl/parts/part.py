@@ -1,5 +1,6 @@
 """A part of a data set: some whole entities, or a stretch of time of one."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -66,9 +67,13 @@ class Part:
         return self._joiner(limit).shard(self.margins, *self.owned)
 
     def _joiner(self, limit: float) -> Joiner:
-        shards = list(map(self._cut, self.slices))
+        shards, size = [], 0
+        for piece in self.slices:
+            size += len(shard := self._cut(piece))
+            is_mapped = isinstance(piece.shard, Path)
+            shards.append(_unmapped(shard, piece.shard) if is_mapped and size <= limit else shard)
         joiner = Joiner(self.outline, shards)
-        if (size := sum(map(len, shards))) > limit:
+        if size > limit:
             label = joiner.entities[0] if len(joiner.entities) == 1 else ""
             raise TooLarge(
                 f"{size:,} records{f' of {label!r}' * bool(label)} are needed at once, and about "
@@ -97,3 +102,12 @@ class Part:
             for piece in self.slices
         )
         return Part, (self.outline, self.margins, self.owned, slices)
+
+
+def _unmapped(cut: Shard, file: Shard | Path) -> Shard:
+    """A copy, since a mapped file holds in memory megabytes around each place that was read."""
+    records = copy.deepcopy(attrs.evolve(cut, column_labels={}, fact_labels={}))
+    if not (cut.column_labels or cut.fact_labels):
+        return records
+    whole = opened(file)
+    return attrs.evolve(records, column_labels=whole.column_labels, fact_labels=whole.fact_labels)
