@@ -17,7 +17,7 @@ from trdsl.cluster.tasks import Cluster
 from trdsl.cluster.worker import Shared, Unfit
 from trdsl.data.dataset import Dataset
 from trdsl.data.inputs import Given, stems
-from trdsl.data.loading import load
+from trdsl.data.loading import load_with
 from trdsl.data.options import Options
 
 
@@ -66,7 +66,7 @@ def pieces_of(data: Dataset) -> Iterator[object]:
 def _loaded(files: Files, checksum: int) -> Dataset:
     # The client has said all that there is to say about these files.
     with notices_held():
-        data = load(files.paths, **attrs.asdict(files.options, recurse=False))
+        data = load_with(files.paths, files.options)
     if _checksum(data) != checksum:
         raise Unfit(f"reads other data from {files.paths[0]}; every worker needs the same files")
     return data

@@ -40,7 +40,10 @@ def load(*sources: Any, **options: Any) -> Dataset:
     `time_format`, `until` and so on, with `since` or `from_` for `--from`. `only` lists
     the names and columns that will be read, so that the rest take no room. `docs/data.md` has all.
     """
-    chosen = Options.from_keywords(options)
+    return load_with(sources, Options.from_keywords(options))
+
+
+def load_with(sources: Sequence[Any], chosen: Options) -> Dataset:
     with ExitStack() as cleanup:
         if not (given := gather(sources, cleanup)):
             raise TrdslError("there is nothing to load; pass a path or a table")

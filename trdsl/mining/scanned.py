@@ -10,7 +10,7 @@ import numpy as np
 from trdsl.cluster.spread import name_groups, spread
 from trdsl.data.dataset import Dataset
 from trdsl.data.inputs import gather
-from trdsl.data.loading import load
+from trdsl.data.loading import load_with
 from trdsl.data.other_columns import find_counters
 from trdsl.parts.parquet_rows import ParquetRows
 from trdsl.parts.part import Part, Slice
@@ -33,7 +33,7 @@ def spread_from(scan: Scan, cluster: "Cluster", cleanup: ExitStack) -> Dataset:
     given, options = gather(scan.sources, cleanup), scan.options
     rows = [ParquetRows.of(source, options) for source in given]
     if not any(rows) or options.lifecycle or options.sequences is not None:
-        return load(given, **attrs.asdict(options, recurse=False))
+        return load_with(given, options)
     workers = Workers(cluster, None, scan.memory, scan.part_size)
     everything = Needed(frozenset(), every_event=True, every_series=True)
     store = spilled(everything, given, rows, options, workers, cleanup)

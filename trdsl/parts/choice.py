@@ -9,7 +9,7 @@ import attrs
 from trdsl.cluster.connection import connected
 from trdsl.data.dataset import Dataset
 from trdsl.data.inputs import gather
-from trdsl.data.loading import load
+from trdsl.data.loading import load_with
 from trdsl.data.wanted import read_by
 from trdsl.engine.evaluator import Evaluator
 from trdsl.engine.evidence import Evidence, evidence
@@ -74,4 +74,4 @@ def _read(
 
             return spilled(Needed.by(rules), given, rows, options, workers, cleanup)
         notices.info("--lifecycle and --sequences need all the data at once, so it is loaded whole")
-    return load(given, **attrs.asdict(options, recurse=False))
+    return load_with(given, options)

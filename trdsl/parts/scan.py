@@ -6,7 +6,7 @@ import attrs
 
 from trdsl.data.dataset import Dataset
 from trdsl.data.inputs import flat
-from trdsl.data.loading import load
+from trdsl.data.loading import load_with
 from trdsl.data.options import Options
 from trdsl.errors import TrdslError
 from trdsl.parts.memory import in_bytes
@@ -20,13 +20,13 @@ class Scan:
     part_size: int | None
 
     def loaded(self) -> Dataset:
-        return load(self.sources, **attrs.asdict(self.options, recurse=False))
+        return load_with(self.sources, self.options)
 
 
 def scan(
     *sources: Any, memory: int | str | None = None, part_size: int | None = None, **options: Any
 ) -> Scan:
-    """What `load` takes, for `evaluate`, `verify` and `activations` to read, in parts if large.
+    """What `load` takes, for `evaluate`, `verify`, `activations` and `mine` to read themselves.
 
     `memory` is how much they may use, as in "2GB". `part_size` asks for parts of that many records.
     """
