@@ -9,7 +9,7 @@ import pytest
 
 import trdsl
 from tests.strategies import RuleWriter, parse_rules, random_rows
-from trdsl.parts import merging
+from trdsl.parts import merging, spilling
 from trdsl.parts.choice import evaluator_for
 from trdsl.parts.workers import Workers
 
@@ -190,6 +190,28 @@ def test_a_column_named_like_a_rare_event_is_no_series(tmp_path):
     assert_same("A[t] -> lab[t,t+50]", written(tmp_path, table), 50, listed=False)
 
 
+def test_a_column_is_read_as_its_first_filled_cells_say(tmp_path):
+    row = pl.int_range(pl.len())
+    code = pl.when(row >= 180).then(pl.lit("007")).when(row >= 60).then(pl.lit("x"))
+    rule = 'A[t] & t.code=="007" -> B[t,t+9]'
+    assert_same(rule, written(tmp_path, timed_table(code=code)), 50, listed=False)
+
+
+@pytest.mark.parametrize("until", [200, "1970-01-01 00:03"])
+def test_a_table_that_opens_with_many_rows_with_no_time(until, tmp_path, monkeypatch):
+    monkeypatch.setattr(spilling, "BATCH_ROWS", 50)
+    time = pl.when(pl.int_range(pl.len()) >= 130).then("time")
+    table = timed_table(time=time if until == 200 else pl.from_epoch(time).cast(str))
+    rule = "A[t] -> B[t,t+9]" if until == 200 else "A[t] -> B[t,t+9s]"
+    assert_same(rule, written(tmp_path, table), 50, listed=False, until=until, skip_bad_rows=True)
+
+
+def test_rows_with_no_label_do_not_lengthen_a_table_of_labels(tmp_path):
+    table = timed_table(event=pl.when(pl.col("time") < 150).then("event")).sort("time")
+    files = written(tmp_path, table.rename({"event": "mode"}))
+    assert_same("mode.A[t] -> mode.B[t,t+30]", files, 50, listed=False)
+
+
 @pytest.mark.parametrize(
     ("rule", "columns", "options"),
     [
@@ -197,6 +219,7 @@ def test_a_column_named_like_a_rare_event_is_no_series(tmp_path):
         ("A[t] -> tmp[t]>1", {"temp": 1.0}, {}),
         ("A[t] -> B[t+5m]", {}, {}),
         ("A[t] -> B[t]", {"time": pl.when(pl.int_range(pl.len()) % 70 < 69).then("time")}, {}),
+        ("A[t] -> B[t]", {"x": pl.int_range(pl.len()).cast(str).replace("200", "oops")}, {}),
         ("A[t] -> B[t]", {}, {"since": 999}),
         ("A[t] -> B[t]", {}, {"entity": "machine"}),
     ],

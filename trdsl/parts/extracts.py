@@ -7,15 +7,17 @@ from functools import partial
 import attrs
 import polars as pl
 
+from trdsl.data.cells import CellReader, Kind
 from trdsl.data.faults import BadRows
 from trdsl.data.frames import BATCH_ROWS
 from trdsl.data.headers import distinct
 from trdsl.data.inputs import Given, explained, stems
 from trdsl.data.loading import with_file
+from trdsl.data.numbers import Notation
 from trdsl.data.options import Options
 from trdsl.data.roles import Roles, check_named, find_roles
 from trdsl.data.wanted import usual_spelling
-from trdsl.errors import TrdslError
+from trdsl.errors import TrdslError, notices
 from trdsl.host.reader import LINE, Table
 from trdsl.parts.parquet_rows import ParquetRows
 
@@ -33,12 +35,16 @@ class Extract:
     roles: Roles
     # Parquet, which any worker can read; or else what gives the whole table.
     rows: ParquetRows | Callable[[], Table]
+    # The columns of text that may be read as numbers, and so may make a row bad.
+    parsed: frozenset[str]
     # The table's first rows, if this is a later range. They settle how its cells are read.
     opening: ParquetRows | None = None
     # The columns that no rule needs.
     unread: frozenset[str] = frozenset()
     # The columns that are named like an event in other rows, and so make no series.
     events: frozenset[str] = frozenset()
+    # How to read the columns that these rows alone would get wrong.
+    kinds: Mapping[str, Kind] = attrs.field(factory=dict)
 
     def table(self, options: Options) -> Table:
         table = self.rows.table(self.unread) if isinstance(self.rows, ParquetRows) else self.rows()
@@ -64,6 +70,7 @@ class Extract:
         roles, words = self.roles, set(map(usual_spelling, words))
         types = dict(zip(distinct(schema), schema.values(), strict=True))
         needed = {*roles.time, *roles.end, *roles.duration, *roles.event, *roles.entity}
+        needed |= self.parsed
         needed |= {*roles.value, *(name for name in roles.others if usual_spelling(name) in words)}
         if not roles.event:
             # Any one series has a record for each row, and so says when each entity has data.
@@ -89,6 +96,8 @@ def extracts(
     """One for each table that has rows and roles."""
     found, headers, alone = list[Extract](), dict[str, None](), len(given) == 1
     for source, whole, stem, names in zip(given, rows, stems(given), labels, strict=True):
+        if whole is not None and not len(whole) and not alone:
+            notices.warning(f"{source.name}: the file has no rows")
         with explained(source.name):
             tables = (
                 source.tables(options)
@@ -108,11 +117,20 @@ def extracts(
                     raise TrdslError(f"{source.name}: {error}") from None
                 if roles.time or roles.entity:
                     content = whole or partial(_table, source, options, place)
+                    parsed = frozenset(n for n in roles.others if _is_parsed(sample[n], options))
                     found.append(
-                        Extract(source.name, len(found), stem, names, alone, roles, content)
+                        Extract(source.name, len(found), stem, names, alone, roles, content, parsed)
                     )
     check_named(options, list(headers))
     return found
+
+
+def _is_parsed(cells: pl.Series, options: Options) -> bool:
+    if cells.dtype != pl.String:
+        return False
+    reader = CellReader(cells.name, Notation(options.decimal, None))
+    reader.study(cells)
+    return reader.kind != "text"
 
 
 def _table(source: Given, options: Options, place: int) -> Table:

@@ -10,6 +10,7 @@ import polars as pl
 
 from trdsl.arrays import Flags, Ids, Ints
 from trdsl.data.assembly import assemble
+from trdsl.data.cells import Kind
 from trdsl.data.collector import Collector, Part
 from trdsl.data.converter import Converter
 from trdsl.data.dataset import Dataset
@@ -51,6 +52,8 @@ class Piece:
     # By their table's number: the columns that are named like an event, and those that made series.
     events: set[tuple[int, str]]
     series: set[tuple[int, str]]
+    # How it read each column that has a filled cell, by the table's number too.
+    kinds: dict[tuple[int, str], Kind]
 
 
 class Reading:
@@ -87,6 +90,8 @@ class Reading:
         others = tuple(name for name in extract.roles.others if name not in extract.unread)
         roles = attrs.evolve(extract.roles, others=others)
         converter = Converter(table, roles, self._options, self._zones, bad_rows, entities)
+        for name in extract.kinds.keys() & converter.others:
+            converter.others[name].kind = extract.kinds[name]
         batches = converter.convert(itertools.chain(opening, bad_rows.sift(table.batches)))
         for _ in zip(opening, batches, strict=False):
             bad_rows.clear()
@@ -106,6 +111,16 @@ class Reading:
             (e.number, n) for e, p in named for n in (p.records.keys() & p.columns) - p.numeric
         }
         series = {(e.number, n) for e, p in named for n in p.numeric if p.records.get(n)}
+        # A table's rows are events named after it only if none of them gives another name.
+        for e, p in parts.items():
+            if p.rows and e.stem not in p.columns:
+                (series if e.stem in p.records else events).add((e.number, e.stem))
+        kinds = {
+            (extract.number, name): reader.kind
+            for extract, converter in zip(self._extracts, self.converters, strict=True)
+            for name, reader in converter.others.items()
+            if reader.kind
+        }
         data, seen = self._dataset(parts, labels, period)
         first, last = data.first[seen], data.last[seen]
         span = (int(first.min()), int(last.max())) if len(first) else None
@@ -137,10 +152,11 @@ class Reading:
             self.rows,
             events,
             series,
+            kinds,
         )
 
     def _period(self) -> Period:
-        timed = [converter for converter in self.converters if converter.roles.time]
+        timed = [converter for converter in self.converters if converter.start.readings]
         # The whole data's period is worked out again, and speaks for all the pieces.
         with no_warnings():
             return Period.of(self._options if timed else Options(), timed, self._zones, self._scale)
@@ -149,7 +165,7 @@ class Reading:
         for extract, collector in zip(self._extracts, self._collectors, strict=True):
             if collector.count:
                 part = collector.finish(places, entities, "none" in self._options.entity)
-                false = extract.events & part.numeric
+                false = extract.events & ({extract.stem} if part.rows else part.numeric)
                 records = {name: found for name, found in part.records.items() if name not in false}
                 yield extract, note_unpaired(attrs.evolve(part, records=records))
 

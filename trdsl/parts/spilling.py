@@ -1,6 +1,7 @@
 """One pass over files, which leaves what some rules need of them in sorted scratch files."""
 
 import itertools
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -60,7 +61,7 @@ class _Spill:
         self, given: Sequence[Given], tables: Sequence[Extract], workers: Workers, size: int
     ) -> Store:
         with each_notice_once():
-            samples = [Reading([sample], self.options) for sample in _samples(tables)]
+            samples = [self._sample(table) for table in _one_of_each_kind(tables)]
             converters = [converter for sample in samples for converter in sample.converters]
             known = [s.piece(self.needed, self.are_entities, None).empty for s in samples]
             renames = self.options.names or self.options.prefix
@@ -76,12 +77,24 @@ class _Spill:
             check_agreement(converters, given)
             notices.info(summary([Origin(t.file, 0, str(t.roles), "", "", 0) for t in tables]))
             pieces |= self._read({p: b for p, b in enumerate(batches) if p not in pieces}, workers)
+            settled = _settled(batches, pieces)
+            batches = [settled.get(place, batch) for place, batch in enumerate(batches)]
+            pieces |= self._read(settled, workers)
             pieces |= self._read(_misread(batches, pieces), workers)
             in_order = [pieces[place] for place in range(len(batches))]
             self._report_bad_rows(batches, in_order)
             outline = outline_of(in_order, known, converters, self.options)
         records = sum(piece.records for piece in in_order)
         return Store(outline, tuple(piece.shard for piece in in_order), records, self.scratch)
+
+    def _sample(self, table: Extract) -> Reading:
+        """The first rows that have a time, with all their columns."""
+        assert isinstance(table.rows, ParquetRows)
+        for rows in table.rows.split(BATCH_ROWS):
+            reading = Reading([attrs.evolve(table, rows=rows)], self.options)
+            if not table.roles.time or reading.converters[0].start.readings:
+                break
+        return reading
 
     def _read(self, batches: Mapping[int, Sequence[Extract]], workers: Workers) -> dict[int, Piece]:
         pieces = {}
@@ -119,6 +132,21 @@ class _Spill:
             total.report(self.options.skip_bad_rows, good)
 
 
+def _settled(
+    batches: Sequence[Sequence[Extract]], pieces: Mapping[int, Piece]
+) -> dict[int, list[Extract]]:
+    """The batches that read a column otherwise than the one with its first filled cells did."""
+    first = dict(ChainMap(*(pieces[place].kinds for place in sorted(pieces))))
+    return {
+        place: [
+            attrs.evolve(e, kinds={n: first[t, n] for (t, n), _ in wrong if t == e.number})
+            for e in batches[place]
+        ]
+        for place, piece in pieces.items()
+        if (wrong := piece.kinds.items() - first.items())
+    }
+
+
 def _misread(
     batches: Sequence[Sequence[Extract]], pieces: Mapping[int, Piece]
 ) -> dict[int, list[Extract]]:
@@ -134,13 +162,12 @@ def _misread(
     }
 
 
-def _samples(tables: Iterable[Extract]) -> Iterable[Extract]:
-    """The first rows of one Parquet table of each kind, with all their columns."""
+def _one_of_each_kind(tables: Iterable[Extract]) -> Iterable[Extract]:
+    """Of the Parquet tables."""
     samples: dict[object, Extract] = {}
     for table in tables:
         if isinstance(rows := table.rows, ParquetRows):
-            first = attrs.evolve(table, rows=next(rows.split(BATCH_ROWS)))
-            samples.setdefault((table.roles, str(rows.schema)), first)
+            samples.setdefault((table.roles, str(rows.schema)), table)
     return samples.values()
 
 
