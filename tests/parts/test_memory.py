@@ -47,15 +47,18 @@ def test_data_is_cut_only_when_it_does_not_fit(long_log, loads, tmp_path, monkey
     assert parts.to_dict() == whole.to_dict()
 
 
-def test_scratch_files_go_when_the_process_is_told_to_end(long_log, tmp_path, monkeypatch):
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_scratch_files_go_when_the_process_is_told_to_end(ending, long_log, tmp_path, monkeypatch):
+    if signal.getsignal(ending) == signal.SIG_IGN:
+        pytest.skip("the signal is ignored, as under nohup")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr("tempfile.tempdir", None)
     data, rules = trdsl.scan(long_log, memory=SMALL), trdsl.parse("A[t] -> B[t+1]")
     with evaluator_for(rules, data, None, None, None):
         assert list(tmp_path.iterdir())
         with pytest.raises(SystemExit):
-            signal.raise_signal(signal.SIGTERM)
-    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+            signal.raise_signal(ending)
+    assert signal.getsignal(ending) == signal.SIG_DFL
     assert not list(tmp_path.iterdir())
 
 

@@ -34,7 +34,10 @@ def scratch_folder(workers: Workers, cleanup: ExitStack) -> Path:
 
 
 def _end_tidily(cleanup: ExitStack) -> None:
-    is_main = threading.current_thread() is threading.main_thread()
-    if is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        cleanup.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+    if threading.current_thread() is not threading.main_thread():
+        return
+    # A closed terminal sends SIGHUP, which Windows lacks.
+    for ending in (known for known in signal.Signals if known.name in ("SIGTERM", "SIGHUP")):
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
+            cleanup.callback(signal.signal, ending, signal.SIG_DFL)
