@@ -151,7 +151,7 @@ def test_a_worker_that_reads_other_data(refusal, scheduler, client, tmp_path):
     other.write_text("".join(BATCHES.read_text().splitlines(keepends=True)[:-1]))
 
     def swap(patch):
-        patch.setattr("trdsl.cluster.datasets.load", lambda *_, **__: trdsl.load(other))
+        patch.setattr("trdsl.cluster.datasets.load_with", lambda *_, **__: trdsl.load(other))
 
     with on_one_worker(client, swap) as address:
         assert refusal(scheduler).startswith(f"the worker at {address} reads other data from")
