@@ -65,3 +65,21 @@ def test_a_job_leaves_no_values_on_the_workers(client):
         list(cluster.map(lambda _: shared.get(), range(4)))
         assert all(holders(shared).values())
     assert not any(holders(shared).values())
+
+
+def test_the_values_of_a_silent_client_are_dropped_without_another_job(client, cluster):
+    def holders():
+        return client.run(lambda: any(shared.key in job.values for job in worker._jobs.values()))
+
+    def age():
+        for job in worker._jobs.values():
+            job.last_used -= 3600
+
+    shared, deadline = cluster.share(Path.cwd), time.monotonic() + 30
+    list(cluster.map(lambda _: shared.get(), range(4)))
+    assert any(holders().values())
+    client.run(age)
+    while any(holders().values()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert not any(holders().values())
+    assert len(list(cluster.map(lambda _: shared.get(), range(4)))) == 4

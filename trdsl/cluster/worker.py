@@ -21,7 +21,7 @@ T = TypeVar("T")
 VERSION = version("trdsl")
 
 # A client that was killed never says that its job is over.
-_ABANDONED_SECONDS = 600
+_ABANDONED_SECONDS, _LOOK_SECONDS = 600.0, 1.0
 
 
 class Unfit(TrdslError):
@@ -135,9 +135,9 @@ def forget(name: str) -> None:
 def _joined(name: str, keys: Sequence[str]) -> Iterator[_Job]:
     """The job, without the values that its client no longer shares."""
     with _jobs_lock:
-        for other, job in list(_jobs.items()):
-            if not job.running and time.monotonic() - job.last_used > _ABANDONED_SECONDS:
-                del _jobs[other]
+        _drop_abandoned()
+        if name not in _jobs:
+            threading.Thread(target=_watch, args=[name], daemon=True).start()
         job = _jobs.setdefault(name, _Job())
         job.keep_only(keys)
         job.running += 1
@@ -148,3 +148,19 @@ def _joined(name: str, keys: Sequence[str]) -> Iterator[_Job]:
             job.running, job.last_used = job.running - 1, time.monotonic()
             if job.is_over:
                 job.keep_only(())
+
+
+def _watch(name: str) -> None:
+    """Until the job is over or abandoned, since no other job may come to clear it away."""
+    while True:
+        with _jobs_lock:
+            _drop_abandoned()
+            if name not in _jobs or _jobs[name].is_over:
+                return
+        time.sleep(_LOOK_SECONDS)
+
+
+def _drop_abandoned() -> None:
+    for name, job in list(_jobs.items()):
+        if not job.running and time.monotonic() - job.last_used > _ABANDONED_SECONDS:
+            del _jobs[name]
