@@ -1,6 +1,7 @@
 """What a job needs of each worker, and what a worker lacks."""
 
 import functools
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -32,8 +33,8 @@ class Needs:
             elif version and (found := _version(kind, name)) not in (None, version):
                 yield f"has version {found} of {what}, not {version}; install the same everywhere"
         for path, size in self.files.items():
-            if not Path(path).exists():
-                yield f"cannot see {path}; put the data where every worker has it under that path"
+            if not os.access(path, os.R_OK):
+                yield f"cannot see {path}; put the data where every worker may read it by that path"
             elif _size(Path(path)) != size:
                 yield f"sees another file at {path}; every worker needs the same one"
 
