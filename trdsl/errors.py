@@ -1,7 +1,8 @@
 """What trdsl tells its user: errors that stop the work, and notices that do not."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 # The command line shows INFO and above. A Python program sees warnings unless it asks for more.
 notices = logging.getLogger("trdsl")
@@ -9,6 +10,15 @@ notices = logging.getLogger("trdsl")
 
 class TrdslError(ValueError):
     """Input that cannot be used. The message says where, what, and what to do."""
+
+
+@contextmanager
+def in_file(name: str) -> Iterator[None]:
+    """Puts a file's name before the errors of code that does not know it."""
+    try:
+        yield
+    except TrdslError as error:
+        raise TrdslError(f"{name}: {error}") from None
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

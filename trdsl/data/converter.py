@@ -21,7 +21,7 @@ from trdsl.data.ticks import Ticks
 from trdsl.data.times import NUMBER, TimeReader, read_durations
 from trdsl.data.wanted import Wanted
 from trdsl.data.zones import Zones
-from trdsl.errors import TrdslError
+from trdsl.errors import TrdslError, in_file
 from trdsl.host.reader import Table
 
 
@@ -96,10 +96,8 @@ class Converter:
         question = None
         for frame in frames:
             waiting.append(frame := self._parsed(frame))
-            try:
+            with in_file(self.file):
                 question = self._study(frame)
-            except TrdslError as error:
-                raise TrdslError(f"{self.file}: {error}") from None
             while waiting and not question:
                 yield self._rows(waiting.pop(0))
         if question:
@@ -206,10 +204,8 @@ class Converter:
     def _ends(self, batch: Batch, start: Ticks) -> Ticks | None:
         if self.roles.duration:
             cells = batch.frame[self.roles.duration[0]]
-            try:
+            with in_file(self.file):
                 lengths = read_durations(cells, self.notation, self.start.dated, self._options.unit)
-            except TrdslError as error:
-                raise TrdslError(f"{self.file}: {error}") from None
             _reject_missing(batch, lengths, cells, "is not a duration", required=False)
             batch.reject(lengths.values < 0, cells, "is negative, so it ends before its start")
             return start.plus(lengths)

@@ -26,7 +26,7 @@ from trdsl.data.renaming import read_names, renamed
 from trdsl.data.roles import check_named, find_roles
 from trdsl.data.ticks import Scale
 from trdsl.data.zones import Zones
-from trdsl.errors import TrdslError, notices
+from trdsl.errors import TrdslError, in_file, notices
 from trdsl.host.reader import LINE, Table
 from trdsl.parallel import ahead
 
@@ -127,12 +127,10 @@ class _Loading:
             return
         sample = first.drop(LINE)
         self.headers |= dict.fromkeys(sample.columns)
-        try:
+        with in_file(source.name):
             if last:
                 check_named(self.options, list(self.headers))
             roles = find_roles(sample, self.options, table.roles, alone)
-        except TrdslError as error:
-            raise TrdslError(f"{source.name}: {error}") from None
         if not roles.time and not roles.entity:
             return
 

@@ -26,7 +26,7 @@ from trdsl.data.period import Period
 from trdsl.data.roles import check_named, find_roles, shell_word
 from trdsl.data.ticks import Scale
 from trdsl.data.zones import Zones
-from trdsl.errors import TrdslError, notices
+from trdsl.errors import TrdslError, in_file, notices
 from trdsl.host.reader import LINE, Table
 from trdsl.mining.stream_text import tables_of
 
@@ -111,11 +111,9 @@ class Batches:
         if self._converter and self._converter[0] == sample.schema:
             return self._converter[1]
         file = self._bad_rows.file
-        try:
+        with in_file(file):
             check_named(self._options, sample.columns)
             roles = find_roles(sample, self._options, table.roles, True)
-        except TrdslError as error:
-            raise TrdslError(f"{file}: {error}") from None
         if not roles.time:
             raise TrdslError(f"{file}: a stream needs a time for each row; pass --time COLUMN")
         if self._said != str(roles):

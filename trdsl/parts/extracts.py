@@ -17,7 +17,7 @@ from trdsl.data.numbers import Notation
 from trdsl.data.options import Options
 from trdsl.data.roles import Roles, check_named, find_roles
 from trdsl.data.wanted import usual_spelling
-from trdsl.errors import TrdslError, notices
+from trdsl.errors import in_file, notices
 from trdsl.host.reader import LINE, Table
 from trdsl.parts.parquet_rows import ParquetRows
 
@@ -109,12 +109,10 @@ def extracts(
                 if (first := next(with_file(frames, stem, options), None)) is None:
                     continue
                 headers |= dict.fromkeys((sample := first.drop(LINE)).columns)
-                try:
+                with in_file(source.name):
                     if alone:
                         check_named(options, list(headers))
                     roles = find_roles(sample, options, table.roles, alone)
-                except TrdslError as error:
-                    raise TrdslError(f"{source.name}: {error}") from None
                 if roles.time or roles.entity:
                     content = whole or partial(_table, source, options, place)
                     parsed = frozenset(n for n in roles.others if _is_parsed(sample[n], options))

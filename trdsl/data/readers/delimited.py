@@ -12,7 +12,7 @@ from trdsl.data.numbers import EXACT_IN_FLOAT, largest
 from trdsl.data.readers.dialect import Dialect, first_lines, sniff
 from trdsl.data.readers.grid import Layout, find_layout, is_figure, is_number, usual_width
 from trdsl.data.readers.text import BLOCK, blocks, encoding_of, head_text, lines
-from trdsl.errors import TrdslError
+from trdsl.errors import TrdslError, counted, in_file
 from trdsl.host.reader import FAULT, LINE, Input, Table
 from trdsl.parallel import in_turn
 
@@ -29,10 +29,8 @@ def read(source: Input) -> Iterator[Table]:
     dialect = sniff(text, source.options.separator)
     sample = dialect.sample(text)
     rows = [cells for _, cells in sample]
-    try:
+    with in_file(source.name):
         layout = find_layout(source.name, rows, source.options)
-    except TrdslError as error:
-        raise TrdslError(f"{source.name}: {error}") from None
     skipped = sample[layout.first - 1][0] if layout.first else 0
     headers = layout.headers
     if layout.has_header and has_row_names(layout, rows, dialect, text.split("\n")[skipped - 1]):
@@ -182,8 +180,7 @@ def _irregular(
             whole.append(cells[:width])
             numbers.append(line)
         elif "".join(cells).strip():
-            plural = "s" * (len(cells) > 1)
-            faults.append((line, f"the row has {len(cells)} cell{plural}, not {width}"))
+            faults.append((line, f"the row has {counted(len(cells), 'cell')}, not {width}"))
         line += count
     frame = pl.DataFrame(whole, dict.fromkeys(headers, pl.String), orient="row")
     frame = frame.with_columns(pl.all().replace("", None), pl.Series(LINE, numbers, pl.Int64))

@@ -10,7 +10,7 @@ import attrs
 from trdsl.data.date_formats import formats_of
 from trdsl.data.headers import KNOWN, distinct, fold
 from trdsl.data.roles import listed
-from trdsl.errors import TrdslError, notices
+from trdsl.errors import TrdslError, counted, notices
 
 Row = Sequence[str]
 
@@ -62,7 +62,7 @@ def find_layout(file: str, rows: Sequence[Row], options: Any) -> Layout:
         return Layout(distinct(given), header + 1, has_header=False)
     if not given:
         raise TrdslError(
-            f"there is no header above its {width} column{'s' * (width > 1)}; "
+            f"there is no header above its {counted(width, 'column')}; "
             "name them in order, as in --columns time,event"
             + ", or pass --reader ucr if each row is a class and its series"
             * (width > 4)

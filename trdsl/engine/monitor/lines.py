@@ -15,7 +15,7 @@ from trdsl.data.readers.keyed_rows import KeyedRows
 from trdsl.engine.monitor.alerts import Alerts
 from trdsl.engine.monitor.monitor import Monitor
 from trdsl.engine.monitor.quick import MOST_ROWS
-from trdsl.errors import TrdslError, counted
+from trdsl.errors import TrdslError, counted, in_file
 from trdsl.host.reader import FAULT, LINE
 
 _NOT_TEXT = "\ufffd"
@@ -123,10 +123,8 @@ class Lines:
             return False
         self._dialect = dialect = sniff(line, self._options.separator)
         rows = [cells for _, cells in dialect.sample(line)]
-        try:
+        with in_file(self._name):
             layout = find_layout(self._name, rows, self._options)
-        except TrdslError as error:
-            raise TrdslError(f"{self._name}: {error}") from None
         self._headers, reading.layout.fixed = layout.headers, layout.roles
         reading.open(self._name, decimal="" if dialect.separator == ";" else ".")
         if layout.has_header and line.startswith('"'):

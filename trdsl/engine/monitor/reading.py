@@ -21,7 +21,7 @@ from trdsl.engine.monitor.converted import PLACE, as_parsed, lines_with_samples,
 from trdsl.engine.monitor.layout import Layout
 from trdsl.engine.monitor.local_time import BatchZones, LocalTime
 from trdsl.engine.monitor.setup import Setup
-from trdsl.errors import TrdslError, notices
+from trdsl.errors import TrdslError, in_file, notices
 from trdsl.host.reader import FAULT, LINE, Table
 
 _DATES = -62_135_510_400, 253_402_214_400
@@ -97,10 +97,8 @@ class Reading:
             )
             frame = frame.filter(frame[FAULT].is_null()).drop(FAULT)
         if len(frame):
-            try:
+            with in_file(self.file):
                 frame = self.layout.fitted(frame)
-            except TrdslError as error:
-                raise TrdslError(f"{self.file}: {error}") from None
             yield from map(self.records, self._parsed(frame))
 
     def records(self, rows: Parsed) -> Arrivals:
