@@ -34,13 +34,13 @@ def count(text: str) -> int:
 
 def load_rules(args: argparse.Namespace, source: str | Path | None = None) -> "RuleSet":
     """The rules of RULES, or of another source."""
-    from trdsl.language.parser import parse
+    from trdsl.language.parser import parse, unit_option
     from trdsl.language.rules import RuleSet
 
     given = source or args.rules
     rules = parse(given if is_inline(given) else Path(given))
     if args.unit is not None:
-        return RuleSet.of(rules, parse(f"unit {args.unit}", "--unit").preamble)
+        return RuleSet.of(rules, unit_option(args.unit))
     if source is None and rules.preamble.unit and rules.preamble.unit.duration:
         # The data needs it too, to read a date in --from or --until on numeric time.
         args.unit = str(rules.preamble.unit.duration)

@@ -59,6 +59,11 @@ def parse(text: str | os.PathLike[str], path: str = "<rule>") -> RuleSet:
     return RuleSet(tuple(rules), preamble, parsed.comments)
 
 
+def unit_option(unit: str | None) -> Preamble:
+    """What `--unit` stands for: a file's `unit` line, or none."""
+    return parse(f"unit {unit}", "--unit").preamble if unit else Preamble()
+
+
 def as_rules(rules: Rules) -> Sequence[Rule]:
     if isinstance(rules, str | os.PathLike):
         return parse(rules)

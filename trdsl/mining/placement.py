@@ -13,7 +13,7 @@ from trdsl.data.dataset import Dataset
 from trdsl.errors import TrdslError, notices
 from trdsl.host.miner import is_streaming, traits_of
 from trdsl.host.mining_options import SharedOptions
-from trdsl.language.parser import parse
+from trdsl.language.parser import unit_option
 from trdsl.parts.scan import Scan
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _loaded(data: Dataset | Scan) -> Dataset:
 def _works_in_parts(miner: object, options: SharedOptions) -> bool:
     """Counting steps takes the times of all names together."""
     traits = traits_of(miner)
-    in_steps = options.unit and parse(f"unit {options.unit}", "--unit").preamble.in_steps
+    in_steps = unit_option(options.unit).in_steps
     return traits.in_parts and traits.counts_candidates and not in_steps
 
 

@@ -29,7 +29,7 @@ from trdsl.errors import TrdslError, notices
 from trdsl.host.miner import Traits
 from trdsl.host.mining_options import SharedOptions, flag
 from trdsl.language import ast
-from trdsl.language.parser import parse
+from trdsl.language.parser import unit_option
 from trdsl.language.rules import Rule, Unit
 from trdsl.mining.forks import in_forks, may_fork
 from trdsl.mining.judge import Judge
@@ -57,7 +57,7 @@ class Search(Tally):
     ) -> None:
         super().__init__()
         self.options, self.traits = options, traits
-        self.unit = parse(f"unit {options.unit}", "--unit").preamble.unit if options.unit else None
+        self.unit = unit_option(options.unit).unit
         self.timeline_for: Callable[[Unit | None], Timeline] = functools.cache(
             lambda unit: Timeline(data, unit)
         )

@@ -29,9 +29,9 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     from trdsl.check.batch import check_paths
     from trdsl.check.paths import shared_unit
     from trdsl.check.reports import report
-    from trdsl.language.parser import parse
+    from trdsl.language.parser import unit_option
 
-    unit = args.unit and parse(f"unit {args.unit}", "--unit").preamble.unit
+    unit = unit_option(args.unit).unit
     data = None
     if args.data:
         args.unit = args.unit or shared_unit(args.paths)

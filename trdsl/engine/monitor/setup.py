@@ -19,7 +19,7 @@ from trdsl.host.installed import available
 from trdsl.host.mining_options import read_amount
 from trdsl.host.source import call_faults
 from trdsl.language import ast
-from trdsl.language.parser import Rules, as_rules, parse
+from trdsl.language.parser import Rules, as_rules, unit_option
 from trdsl.language.rules import RuleSet
 from trdsl.language.spans import RuleError
 
@@ -37,7 +37,7 @@ class Setup:
                 raise TrdslError(f"{flag(name)} needs all of the data, so a stream cannot use it")
         if options.until not in (None, "entity"):
             raise TrdslError("on a stream, --until takes only 'entity'")
-        unit = None if options.unit is None else parse(f"unit {options.unit}", "--unit").preamble
+        unit = None if options.unit is None else unit_option(options.unit)
         self.rules = RuleSet.of(as_rules(rules), unit)
         if not self.rules:
             raise TrdslError("there are no rules to watch")
