@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import attrs
 import numpy as np
 
+from trdsl.arrays import Ints
 from trdsl.data.collector import Part
 from trdsl.data.column import Column
 from trdsl.data.dataset import Dataset
@@ -166,12 +167,17 @@ def _check_agreement(constant: Sequence[Part], entity_count: int) -> None:
 def _fact_series(
     constant: Sequence[Part], facts: Mapping[str, Column], data: Dataset
 ) -> dict[str, Records]:
-    """A numeric fact is also a series, with one sample when its entity's data starts."""
     series = {}
     for name in sorted({name for part in constant for name in part.numeric}):
         if name in data:
             notices.warning(f"{name!r} is also a name, so rules read the fact only as a column")
-        elif (numbers := facts[name].numbers) is not None:
-            entity = np.flatnonzero(~np.isnan(numbers)).astype(np.int32)
-            series[name] = Records(len(numbers), entity, data.first[entity], value=numbers[entity])
+        elif facts[name].numbers is not None:
+            series[name] = fact_as_series(facts[name], data.first)
     return series
+
+
+def fact_as_series(fact: Column, first: Ints) -> Records:
+    """A numeric fact is also a series, with one sample when its entity's data starts."""
+    assert fact.numbers is not None
+    entity = np.flatnonzero(~np.isnan(fact.numbers)).astype(np.int32)
+    return Records(len(first), entity, first[entity], value=fact.numbers[entity])

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from trdsl.arrays import Ids, Ints
+from trdsl.data.assembly import fact_as_series
 from trdsl.data.column import Column
 from trdsl.data.dataset import Dataset
 from trdsl.data.joined_columns import JoinedColumns
@@ -43,7 +44,7 @@ class Joiner:
         own, shared = {}, {}
         for name in names:
             if name in empty.constants:
-                own[name] = _constant(facts[name], first)
+                own[name] = fact_as_series(facts[name], first)
             elif name in empty.own:
                 own[name] = self._records(name, empty.own[name], count)
             elif name in empty.shared:
@@ -145,9 +146,3 @@ def _with_earlier(track: Track | None) -> tuple[Track, ...]:
 
 def _scaled(ticks: Ints, factor: Fraction) -> Ints:
     return ticks if factor == 1 else ticks * factor.numerator // factor.denominator
-
-
-def _constant(fact: Column, first: Ints) -> Records:
-    assert fact.numbers is not None
-    entity = np.flatnonzero(~np.isnan(fact.numbers)).astype(np.int32)
-    return Records(len(first), entity, first[entity], value=fact.numbers[entity])
