@@ -59,9 +59,9 @@ def parse(text: str | os.PathLike[str], path: str = "<rule>") -> RuleSet:
     return RuleSet(tuple(rules), preamble, parsed.comments)
 
 
-def unit_option(unit: str | None) -> Preamble:
-    """What `--unit` stands for: a file's `unit` line, or none."""
-    return parse(f"unit {unit}", "--unit").preamble if unit else Preamble()
+def unit_option(unit: str) -> Preamble:
+    """What `--unit` stands for: a file's `unit` line."""
+    return parse(f"unit {unit}", "--unit").preamble
 
 
 def as_rules(rules: Rules) -> Sequence[Rule]:

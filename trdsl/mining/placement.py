@@ -67,7 +67,7 @@ def _loaded(data: Dataset | Scan) -> Dataset:
 def _works_in_parts(miner: object, options: SharedOptions) -> bool:
     """Counting steps takes the times of all names together."""
     traits = traits_of(miner)
-    in_steps = unit_option(options.unit).in_steps
+    in_steps = options.unit and unit_option(options.unit).in_steps
     return traits.in_parts and traits.counts_candidates and not in_steps
 
 

@@ -57,7 +57,7 @@ class Search(Tally):
     ) -> None:
         super().__init__()
         self.options, self.traits = options, traits
-        self.unit = unit_option(options.unit).unit
+        self.unit = unit_option(options.unit).unit if options.unit else None
         self.timeline_for: Callable[[Unit | None], Timeline] = functools.cache(
             lambda unit: Timeline(data, unit)
         )

@@ -31,7 +31,7 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     from trdsl.check.reports import report
     from trdsl.language.parser import unit_option
 
-    unit = unit_option(args.unit).unit
+    unit = args.unit and unit_option(args.unit).unit
     data = None
     if args.data:
         args.unit = args.unit or shared_unit(args.paths)
