@@ -61,7 +61,7 @@ def test_nothing_imports_dask_unless_a_cluster_is_asked_for():
 
 def test_the_missing_extra(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert refusal("local") == "a cluster needs Dask; install it with: pip install 'trdsl[dask]'"
+    assert refusal("local") == "a cluster needs Dask; install it with: pip install distributed"
 
 
 @pytest.mark.parametrize("address", ["", "lokal", "tcp://127.0.0.1", "127.0.0.1:port"])
@@ -96,7 +96,7 @@ def test_a_worker_without_trdsl(refusal, scheduler, client):
 
     with on_one_worker(client, uninstall) as address:
         assert refusal(scheduler).startswith(f"the worker at {address} ")
-        assert "install trdsl[dask]" in refusal(scheduler)
+        assert "install trdsl " in refusal(scheduler)
 
 
 def test_a_worker_with_another_version(refusal, scheduler, client):

@@ -26,7 +26,7 @@ def connected(client: Any) -> Iterator["Cluster | None"]:
         yield None
         return
     if not find_spec("distributed"):
-        raise TrdslError("a cluster needs Dask; install it with: pip install 'trdsl[dask]'")
+        raise TrdslError("a cluster needs Dask; install it with: pip install distributed")
     with ExitStack() as cleanup:
         if client == LOCAL:
             from trdsl.cluster.local import local_cluster

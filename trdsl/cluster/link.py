@@ -152,7 +152,7 @@ def _caller(wanted: str) -> Callable[..., tuple[str, str, Any]]:
 
         from distributed import get_worker
 
-        address, fix = (dask_worker or get_worker()).address, f"install trdsl[dask] {wanted} there"
+        address, fix = (dask_worker or get_worker()).address, f"install trdsl {wanted} there"
         try:
             worker = import_module("trdsl.cluster.worker")
         except ImportError as error:
