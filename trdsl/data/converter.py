@@ -1,5 +1,6 @@
 """From a table's batches to rows of exact times, labels and numbers."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -106,6 +107,14 @@ class Converter:
     def keeps(self, column: str) -> bool:
         """Without a column of names, the other columns are what says which names there are."""
         return column in self.wanted or not self.roles.event or is_transition(column)
+
+    def choices(self) -> dict[str, str]:
+        """For each column whose text could be read in two ways, the option that says how it was."""
+        choices = {name: f"--decimal {mark}" for name, mark in self.notation.marks.items()}
+        for reader in (self.start, self._end):
+            if order := re.match(r"[^Yy]*?%([dm]).*%[dm]", reader.form):
+                choices[reader.name] = f"--date-order {'dmy' if order[1] == 'd' else 'mdy'}"
+        return choices
 
     def _parsed(self, frame: pl.DataFrame) -> pl.DataFrame:
         """With numbers for the text that studying and reading would otherwise each parse."""

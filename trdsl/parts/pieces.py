@@ -54,6 +54,8 @@ class Piece:
     series: set[tuple[int, str]]
     # How it read each column that has a filled cell, by the table's number too.
     kinds: dict[tuple[int, str], Kind]
+    # For text that can be read in two ways, the option that says how this piece read it.
+    choices: dict[tuple[int, str], str]
 
 
 class Reading:
@@ -121,6 +123,11 @@ class Reading:
             for name, reader in converter.others.items()
             if reader.kind
         }
+        choices = {
+            (extract.number, name): choice
+            for extract, converter in zip(self._extracts, self.converters, strict=True)
+            for name, choice in converter.choices().items()
+        }
         data, seen = self._dataset(parts, labels, period)
         first, last = data.first[seen], data.last[seen]
         span = (int(first.min()), int(last.max())) if len(first) else None
@@ -153,6 +160,7 @@ class Reading:
             events,
             series,
             kinds,
+            choices,
         )
 
     def _period(self) -> Period:

@@ -16,7 +16,7 @@ from trdsl.data.inputs import Given
 from trdsl.data.loading import check_agreement, labels_for, summary
 from trdsl.data.options import Options
 from trdsl.data.origin import Origin
-from trdsl.errors import notices
+from trdsl.errors import TrdslError, notices
 from trdsl.parts.extracts import Extract, extracts
 from trdsl.parts.outlining import outline_of
 from trdsl.parts.parquet_rows import ParquetRows
@@ -82,6 +82,7 @@ class _Spill:
             pieces |= self._read(settled, workers)
             pieces |= self._read(_misread(batches, pieces), workers)
             in_order = [pieces[place] for place in range(len(batches))]
+            _check_choices(tables, in_order)
             self._report_bad_rows(batches, in_order)
             outline = outline_of(in_order, known, converters, self.options)
         records = sum(piece.records for piece in in_order)
@@ -130,6 +131,18 @@ class _Spill:
                 tables[extract.number] = total, before + good
         for total, good in tables.values():
             total.report(self.options.skip_bad_rows, good)
+
+
+def _check_choices(tables: Sequence[Extract], pieces: Sequence[Piece]) -> None:
+    """Each piece settles by its own cells how text is read, so they must all come out alike."""
+    first: dict[tuple[int, str], str] = {}
+    for (number, column), choice in (item for piece in pieces for item in piece.choices.items()):
+        if (other := first.setdefault((number, column), choice)) != choice:
+            file = next(table.file for table in tables if table.number == number)
+            raise TrdslError(
+                f"{file}: column {column!r} reads one way in some rows and another way in "
+                f"others; pass {other} or {choice}"
+            )
 
 
 def _settled(
