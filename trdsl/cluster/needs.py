@@ -33,9 +33,9 @@ class Needs:
             elif version and (found := _version(kind, name)) not in (None, version):
                 yield f"has version {found} of {what}, not {version}; install the same everywhere"
         for path, size in self.files.items():
-            if not os.access(path, os.R_OK):
+            if not os.access(file := Path(path), os.R_OK):
                 yield f"cannot see {path}; put the data where every worker may read it by that path"
-            elif _size(Path(path)) != size:
+            elif _size(file) != size:
                 yield f"sees another file at {path}; every worker needs the same one"
 
 
