@@ -1,4 +1,4 @@
-"""Time and peak memory, of a call and of a command. Every benchmark measures with these."""
+"""Time and peak memory, of a call and of a command."""
 
 import json
 import resource
