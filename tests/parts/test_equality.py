@@ -238,5 +238,5 @@ def test_ranges_that_read_a_column_differently_ask_which_way(tmp_path):
     cells[140_000], cells[190_000] = "1,5", "1.234"
     table = pl.DataFrame({"time": range(len(cells)), "event": "A", "x": cells})
     table.write_parquet(path := tmp_path / "log.parquet")
-    with pytest.raises(trdsl.TrdslError, match="column 'x' reads one way.*--decimal"):
+    with pytest.raises(trdsl.TrdslError, match=r"column 'x' reads one way.*--decimal"):
         trdsl.evaluate("A[t] -> x[t]>2", trdsl.scan(path, part_size=50_000))
