@@ -25,13 +25,13 @@ from trdsl.cluster import tasks
 from trdsl.cluster.connection import connected
 from trdsl.cluster.local import local_cluster
 from trdsl.mining.remote import Remote
+from trdsl.parts.workers import WORTH_A_TASK
 
 WORKERS = 100
 EVALUATED_RECORDS = 10_000_000
 EMPTY_TASKS = 100
 # No worker loads all their data.
 IN_PARTS = "eval", "test", "titarl"
-_SMALLEST_PART = 50_000
 _CONNECT = "from trdsl.cluster.connection import connected as c\nwith c({!r}): pass"
 
 
@@ -80,7 +80,7 @@ def projected(seconds, steps, records, loading, overhead):
     """
     first, *rest = steps
     for step in [first._replace(work=max(first.work - 2 * loading, 0)), *rest]:
-        parts = min(max(records // _SMALLEST_PART, 1), 2 * WORKERS)
+        parts = min(max(records // WORTH_A_TASK, 1), 2 * WORKERS)
         count = min(step.items or parts, 4 * WORKERS)
         spread = step.work / min(count, WORKERS) + math.ceil(count / WORKERS) * overhead.round_trip
         seconds += max(spread, count * overhead.cpu) - step.seconds

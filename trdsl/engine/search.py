@@ -58,7 +58,7 @@ def _seek(
     while row < len(times):
         if row and len(like):
             guess = places[_at(row - 1)] + like[_at(row)] - like[_at(row - 1)]
-            place = max(zero, min(guess, len(starts)))
+            place = max(zero, min(guess, np.int64(len(starts))))
         place = _gallop(records, place, entity[_at(row)], times[_at(row)] + offset)
         places[_at(row)] = place
         row += 1

@@ -21,6 +21,8 @@ _RECORD = 100
 # Larger parts are no faster.
 _LARGEST, _SMALLEST = 4_000_000, 50_000
 _FEW_PIECES = 4
+# A smaller part takes less time than a cluster needs to hand it out and gather its answer.
+WORTH_A_TASK = 500_000
 
 
 class Workers:
@@ -54,7 +56,7 @@ class Workers:
 
     def part_size(self, records: int) -> int:
         """With room for margins, and enough parts for every thread."""
-        share = max(-(-records // (2 * self.threads)), _SMALLEST)
+        share = max(-(-records // (2 * self.threads)), WORTH_A_TASK)
         return self._size or min(share, self._largest)
 
     def piece_size(self, rows: int) -> int:
