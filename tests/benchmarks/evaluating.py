@@ -9,6 +9,7 @@ quarter of the records. DuckDB is in the `bench` extra.
 import argparse
 import functools
 import importlib.util
+import multiprocessing
 import re
 import time
 import tracemalloc
@@ -111,7 +112,15 @@ def shapes(each):
     sets = {"one": loaded(tables), "tenfold": loaded(simulate(10 * each))}
     sets |= {entities: loaded(simulate(each, entities)) for entities in (1000, 1_000_000)}
     works = RULES | {"related": trdsl.parse("\n".join(map(str, related_rules(200))))}
-    row("work", "10x records", "1,000 entities", "1,000 times more", "1,000x width", "two cores")
+    row(
+        "work",
+        "10x records",
+        "1,000 entities",
+        "1,000 times more",
+        "1,000x width",
+        "two cores",
+        "ceiling",
+    )
     for work, rule in works.items():
         rivals = {name: functools.partial(counts, rule, data) for name, data in sets.items()}
         rivals["alone"] = functools.partial(counts, rule, sets["one"], 1)
@@ -119,7 +128,22 @@ def shapes(each):
         ms, answers = medians(rivals, 5)
         assert answers["alone"] == answers["one"]
         pairs = [("tenfold", "one"), (1000, "one"), (1_000_000, 1000), ("wide", "one")]
-        row(work, *(f"{ms[a] / ms[b]:.2f}" for a, b in [*pairs, ("alone", "one")]))
+        row(
+            work,
+            *(f"{ms[a] / ms[b]:.2f}" for a, b in [*pairs, ("alone", "one")]),
+            ceiling(rivals["alone"]),
+        )
+
+
+def ceiling(alone):
+    """What two cores give this work when two processes each do all of it, and share nothing."""
+    single = medians({"": alone}, 5)[0][""]
+    twin = multiprocessing.get_context("fork").Process(target=lambda: [*iter(alone, None)])
+    twin.start()
+    beside = medians({"": alone}, 5)[0][""]
+    twin.kill()
+    twin.join()
+    return f"{2 * single / beside:.2f}"
 
 
 def widened(rule):

@@ -77,7 +77,7 @@ def _one_pass(
         frame = Frame.of(variable, anchors, part)
         bits = bulk.Bits(lines, len(frame) if lines else 0)
         for condition in lines:
-            bits[condition] = condition.truth(frame)
+            bits[condition] = condition.truth(frame.remembering())
         for body in bodies:
             body.judge(frame, part.start, bits)
         return [_in_bulk(rules, head, frame, bits) for head, rules in bulks.items()]

@@ -225,7 +225,13 @@ class Exists:
 
     @cached_property
     def _candidates(self) -> Candidates:
-        return Candidates(self.variable, self.window.stream, self.own_truth, self._tests)
+        stream, own = self.window.stream, self.own_truth
+        if self.match.pick and (
+            stream.tied is None or 100 * np.count_nonzero(stream.tied) < len(stream.tied)
+        ):
+            # Few rows have more than one record to try, so an index would not pay.
+            own = None
+        return Candidates(self.variable, stream, own, self._tests)
 
 
 def bind_all(conditions: Sequence[Condition], frame: Frame, ties: bool) -> Frame:

@@ -13,7 +13,8 @@ T = TypeVar("T")
 
 # Rows in one piece of work: many enough to hide Python's cost, and few enough to stay in cache.
 CHUNK = 1 << 18
-_MOST_REMEMBERED = 48
+# Holding a large frame's arrays pushes the next ones out of the cache, so it must be asked for.
+_SMALL, _MOST_REMEMBERED = 1 << 15, 48
 
 # Times, and the rows where they are unknown. Such a row holds some time within the data.
 Times = tuple[Ints, Flags | None]
@@ -99,6 +100,8 @@ class Frame:
         # Each row's place in the frame that was last `renumbered`.
         self.origin = origin
         self._remembered: dict[object, Any] = {}
+        # For how many things it has room.
+        self.room = _MOST_REMEMBERED * (len(entity) <= _SMALL)
 
     @classmethod
     def of(cls, variable: str, records: Records, part: slice) -> "Frame":
@@ -118,12 +121,17 @@ class Frame:
     def is_one_entity(self) -> bool:
         return bool(len(self) and self.entity[0] == self.entity[-1])
 
+    def remembering(self, most: int = _MOST_REMEMBERED) -> "Frame":
+        """For rows that will be asked the same things again."""
+        self.room = max(self.room, most)
+        return self
+
     def remember(self, key: object, compute: Callable[[], T]) -> T:
         """Something about these rows that several conditions may ask for."""
         found: T | None = self._remembered.get(key)
         if found is None:
             found = compute()
-            if len(self._remembered) < _MOST_REMEMBERED:
+            if len(self._remembered) < self.room:
                 self._remembered[key] = found
         return found
 
@@ -148,7 +156,7 @@ class Frame:
 
     def renumbered(self) -> "Frame":
         frame = Frame(self.entity, self.bound, Gathered(range(len(self))))
-        frame._remembered = self._remembered
+        frame._remembered, frame.room = self._remembered, self.room
         return frame
 
     def take(self, rows: Ints) -> "Frame":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trdsl.arrays import Floats, Ids, Ints, MutableFlags, MutableInts
+from trdsl.arrays import Flags, Floats, Ids, Ints, MutableFlags, MutableInts
 from trdsl.data.records import Records
 from trdsl.jit import kernel
 
@@ -22,6 +22,15 @@ def lags(records: Records, entity: Ids, places: Ints, times: Ints, backward: boo
     found = np.empty(len(places), np.int64)
     missing = -FAR if backward else FAR
     _read(records.entity, records.start, entity, places, -backward, missing, times, found)
+    return found
+
+
+def lags_within(
+    records: Records, entity: Ids, places: Ints, times: Ints, backward: bool, limit: int
+) -> Flags:
+    """Whether each of those lags is no further than the limit, without holding them."""
+    found = np.empty(len(places), bool)
+    _within(records.entity, records.start, entity, places, times, backward, limit, found)
     return found
 
 
@@ -56,6 +65,30 @@ def _read(
         # A mask, because small entities would make a branch here a matter of chance.
         foreign = 0 if alone else -np.int64(owners[place] ^ entity[row]) >> 63
         found[row] = read ^ ((read ^ missing) & foreign)
+
+
+@kernel
+def _within(
+    owners: Ids,
+    starts: Ints,
+    entity: Ids,
+    places: Ints,
+    times: Ints,
+    backward: bool,
+    limit: int,
+    found: MutableFlags,
+) -> None:
+    some = len(owners) and len(places)
+    alone = some and max(owners[-1], entity[-1]) == min(owners[0], entity[0])
+    flip = -np.int64(backward)
+    for row in range(_at(len(places))):
+        place, inside = _at(places[row] + flip), False
+        if place < _at(len(owners)):
+            # Flipping every bit reverses the order.
+            inside = (starts[place] - times[row]) ^ flip <= limit ^ flip
+            if not alone:
+                inside &= owners[place] == entity[row]
+        found[row] = inside
 
 
 @kernel

@@ -99,7 +99,8 @@ class Body:
 
     def _count(self, frame: Frame, truth: Bytes | None, bits: bulk.Bits | None) -> None:
         frame, truth = survivors(self._own, frame, truth)
-        activations = frame.where(truth == TRUE)
+        # The search that judges a head's window also serves to find what it covers.
+        activations = frame.where(truth == TRUE).remembering(1)
         skipped = int(np.count_nonzero(truth)) - len(activations)
         for tally in self.tallies:
             shared, own = self._split(tally.plan.verdict) if bits else ((), tally.plan.verdict)

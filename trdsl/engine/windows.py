@@ -11,7 +11,7 @@ from trdsl.arrays import Bytes, Flags, Ints
 from trdsl.data.records import Records
 from trdsl.engine.frames import Frame, either
 from trdsl.engine.logic import truth_of
-from trdsl.engine.places import lags, mark_between, mark_few
+from trdsl.engine.places import lags, lags_within, mark_between, mark_few
 from trdsl.engine.search import seek
 from trdsl.engine.streams import Stream
 from trdsl.engine.timeline import Timeline
@@ -106,11 +106,12 @@ class Window:
             unfinished = either(unfinished, frame.after(*time, times[time], until - offset))
 
         def shifted(edge: Edge) -> Shifted:
-            if edge.infinite:
-                earliest = self.timeline.earliest
-                filled = frame.remember(earliest, lambda: np.full(len(frame), earliest))
-                return Shifted(filled, edge.offset)
-            return Shifted(times[edge.variable, edge.end], edge.offset + edge.inward)
+            if not edge.infinite:
+                return Shifted(times[edge.variable, edge.end], edge.offset + edge.inward)
+            # Its offset leaves the data from any time.
+            for some in times.values():
+                return Shifted(some, edge.offset)
+            return Shifted(np.full(len(frame), self.timeline.earliest), edge.offset)
 
         pieces = [(shifted(low), shifted(high)) for low, high in self.pieces]
         unfinished = either(unfinished, unknown)
@@ -191,6 +192,8 @@ class Window:
         near, far = (high, low) if backward else (low, high)
         owners = self.stream.owners(frame.entity)
         places = frame.seek(records, owners, near.times, near.offset + backward)
+        if frame.room <= 1:
+            return places, lags_within(records, owners, places, far.times, backward, far.offset)
 
         def measure() -> tuple[Ints, object]:
             return lags(records, owners, places, far.times, backward), (places, far.times)
