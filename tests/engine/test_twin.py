@@ -72,6 +72,7 @@ def test_cutting_the_work_small_changes_nothing(seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(frames, "CHUNK", 3)
         patch.setattr(pairs, "CHUNK", 3)
+        patch.setattr(frames, "_SMALL", 0)
         assert_agrees(random_rules(seed), random_rows(Random(seed)))
 
 
@@ -115,6 +116,7 @@ def long_rows(random, entities):
 @pytest.mark.parametrize("entities", [1, 7, 400])
 def test_long_data_gives_the_same_in_bulk_as_rule_by_rule(entities, monkeypatch):
     monkeypatch.setattr(frames, "CHUNK", 3000)
+    monkeypatch.setattr(frames, "_SMALL", 100)
     random = Random(entities)
     data = load_rows(long_rows(random, entities))
     for _ in range(4):

@@ -26,7 +26,8 @@ class Bits:
     def __init__(self, lines: Mapping[Condition, int], rows: int) -> None:
         self._lines, self.rows = lines, rows
         self.words = np.zeros((len(lines) + 1, 2, _BLOCK * -(-rows // (64 * _BLOCK))), np.int64)
-        self._fill(len(lines), np.full(rows, TRUE, np.int8))
+        if rows:
+            self._fill(len(lines), np.full(rows, TRUE, np.int8))
 
     def __setitem__(self, condition: Condition, truth: Bytes) -> None:
         self._fill(self._lines[condition], truth)

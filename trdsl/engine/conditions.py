@@ -26,14 +26,14 @@ class Active:
 
     def truth(self, frame: Frame) -> Bytes:
         stream = self.window.stream
-        [(low, high)], unknown, unfinished = self.window.placed(frame, active=True)
+        [(low, high)], unknown, late = self.window.placed(frame, active=True)
         # An ongoing record is active to the end of the data, and no further.
         last = np.minimum(high.times + high.offset, self.window.timeline.until(frame))
         owners, before = stream.owners(frame.entity), stream.activity.before
         active = before(owners, last + 1) - before(owners, low.times + low.offset) > 0
         if unknown is not None:
             active &= ~unknown
-        return truth_of(active, unfinished & ~active)
+        return truth_of(active, None if late is None else late & ~active)
 
 
 @attrs.frozen(eq=False)

@@ -167,7 +167,8 @@ class Frame:
         return Frame(entity, bound, self.origin.take(rows))
 
     def where(self, wanted: Flags) -> "Frame":
-        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+        rows = wanted.nonzero()[0]
+        return self if len(rows) == len(self) else self.take(rows)
 
     def binding(self, variable: str, records: Records, places: Ints) -> "Frame":
         bound = Bound(records, Gathered(places), Gathered(records.start, places))

@@ -53,7 +53,7 @@ def survivors(
         if dead == len(truth):
             break
         if dead > (0 if condition.scans else _WORTH_DROPPING * len(truth)):
-            rows = np.flatnonzero(truth != FALSE)
+            rows = truth.view(bool).nonzero()[0]
             frame, truth = frame.take(rows), truth.take(rows)
         truth = np.minimum(truth, condition.truth(frame))
     return frame, np.full(len(frame), TRUE, np.int8) if truth is None else truth

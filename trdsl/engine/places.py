@@ -8,7 +8,7 @@ from trdsl.jit import kernel
 
 # Further than any window reaches.
 FAR = np.iinfo(np.int64).max
-_FEW = 4
+_FEW = 16
 _NAN = np.array(np.nan).view(np.int64).item()
 # Indexing with an unsigned number spares numba's test for a negative one.
 _at = np.uint64
@@ -104,23 +104,20 @@ def mark_few(
 ) -> int:
     """For some rows, flag the entity's records from the place on that start by `time + offset`.
 
-    Rows that may have more than a few are moved to the front of `rows`, and counted.
+    Rows that have more than a few are moved to the front of `rows`, and counted.
     """
     left = 0
     for at in range(_at(len(rows))):
         row = _at(rows[at])
         first, owner, last = places[row], entity[row], times[row] + offset
-        within = _FEW
-        if first + _FEW <= len(starts):
-            within = 0
-            for place in range(_FEW):
-                record = _at(first + place)
-                within += (owners[record] == owner) & (starts[record] <= last)
-        if within == _FEW:
+        far = _at(first + _FEW)
+        if far < _at(len(starts)) and starts[far] <= last and owners[far] == owner:
             rows[_at(left)], left = row, left + 1
-        elif within:
-            marks[_at(first)] = marks[_at(first + (within >> 1))] = True
-            marks[_at(first + within - 1)] = True
+            continue
+        place = _at(first)
+        while place < _at(len(starts)) and starts[place] <= last and owners[place] == owner:
+            marks[place] = True
+            place += _at(1)
     return left
 
 

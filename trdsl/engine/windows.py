@@ -57,7 +57,12 @@ class Placed(NamedTuple):
 
     pieces: list[tuple[Shifted, Shifted]]
     unknown: Flags | None
-    unfinished: Flags
+    # None where it is plain that no row is.
+    late: Flags | None
+
+    @property
+    def unfinished(self) -> Flags:
+        return np.zeros(len(self.pieces[0][0].times), bool) if self.late is None else self.late
 
 
 class Ranges(NamedTuple):
@@ -120,14 +125,12 @@ class Window:
             for _, high in pieces:
                 awaited = high.times >= frame.of_entity(frontier) - high.offset
                 unfinished = either(unfinished, awaited)
-        return Placed(
-            pieces, unknown, np.zeros(len(frame), bool) if unfinished is None else unfinished
-        )
+        return Placed(pieces, unknown, unfinished)
 
     def occurs(self, frame: Frame) -> Bytes:
         placed = self.placed(frame)
         truth = truth_of(self.finds(frame, placed, self.stream.records))
-        return np.maximum(truth, placed.unfinished.view(np.int8), out=truth)
+        return truth if placed.late is None else np.maximum(truth, placed.late.view(np.int8))
 
     def finds(self, frame: Frame, placed: Placed, records: Records) -> Flags:
         """Whether any of the records starts in the window, which takes one search a piece."""
@@ -144,7 +147,8 @@ class Window:
 
         A place with no record may lie one outside the records.
         """
-        pieces, unknown, unfinished = self.placed(frame)
+        pieces, unknown, _ = placed = self.placed(frame)
+        unfinished = placed.unfinished
         (place, found), *others = (
             self._nearest(frame, self.stream.records, *piece, last) for piece in pieces
         )
@@ -162,7 +166,8 @@ class Window:
     ) -> Ranges:
         """The places of the records that start in the window, and within any further limits."""
         records, owners = self.stream.records, self.stream.owners(frame.entity)
-        pieces, unknown, unfinished = self.placed(frame)
+        pieces, unknown, _ = placed = self.placed(frame)
+        unfinished = placed.unfinished
         lows, highs = [], []
         for low, high in pieces:
             low, high = combined(np.maximum, [low, *since]), combined(np.minimum, [high, *until])
