@@ -7,6 +7,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from trdsl.arrays import Bytes, Ids, Ints, MutableInts
+from trdsl.bits import packed, unpacked
 from trdsl.engine.logic import TRUE, Condition
 from trdsl.engine.planner import Plan
 from trdsl.jit import helper, kernel
@@ -33,14 +34,14 @@ class Bits:
         self._fill(self._lines[condition], truth)
 
     def _fill(self, line: int, truth: Bytes) -> None:
-        sure, possible = self.words[line].view(np.uint8)[:, : -(-self.rows // 8)]
-        sure[:] = np.packbits(truth == TRUE, bitorder="little")
-        possible[:] = np.packbits(truth.view(bool), bitorder="little")
+        for plane, flags in zip(self.words[line], (truth == TRUE, truth.view(bool)), strict=True):
+            bits = packed(flags)
+            plane[: len(bits)] = bits.view(np.int64)
 
     def conjunction(self, conditions: Sequence[Condition]) -> Bytes:
         both = np.bitwise_and.reduce(self.words[[self._lines[c] for c in conditions]])
-        planes = np.unpackbits(both.view(np.uint8), axis=1, count=self.rows, bitorder="little")
-        return np.asarray(planes[0] + planes[1]).view(np.int8)
+        sure, possible = (unpacked(plane, self.rows).view(np.int8) for plane in both)
+        return np.asarray(sure + possible)
 
 
 class Bulk:
