@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 from trdsl.arrays import Floats
@@ -21,8 +22,7 @@ from trdsl.language.spans import RuleError
 _REMEMBERED = 16_000_000
 
 
-@attrs.frozen
-class Labelled:
+class Labelled(NamedTuple):
     """`label` is None where no class leads. `margin` is its lead over the next class."""
 
     entity: str
@@ -31,8 +31,7 @@ class Labelled:
     scores: dict[str, float]
 
 
-@attrs.frozen
-class _Vote:
+class _Vote(NamedTuple):
     """A rule as its degrees, each of which may count from 1 down, and the class that they weigh."""
 
     degrees: tuple[tuple[ast.Member, bool], ...]
@@ -62,12 +61,7 @@ def classify(
     for (crisp, preamble), votes in groups.items():
         for vote, degree in _degrees(crisp, votes, preamble, evaluator):
             scores[vote.label] += vote.weight * degree
-    found = _decided(data.entities, labels, np.column_stack([*scores.values()]))
-    if unlabelled := sum(each.label is None for each in found):
-        notices.warning(
-            f"no label for {unlabelled:,} of the entities: no rule fits, or classes tie"
-        )
-    return found
+    return _decided(data.entities, labels, np.stack([*scores.values()]))
 
 
 def _class_of(rule: Rule) -> tuple[str, str, int]:
@@ -125,7 +119,7 @@ def _degrees(
     tests = [ast.Compare(">", member, ast.Number(0)) for member in members]
     head = ast.conjunction(*tests) if tests else ast.conjuncts(crisp)[0]
     verdicts = evaluator.verdicts(Rule(crisp, head, preamble=preamble))
-    frame, known = verdicts.frame(verdicts.index), dict[ast.Member, Floats]()
+    frame, known = verdicts.frame(verdicts.index).remembering(), dict[ast.Member, Floats]()
     for vote in votes:
         product = np.ones(len(frame))
         for member, below in vote.degrees:
@@ -142,18 +136,16 @@ def _degrees(
 
 @collecting_later()
 def _decided(entities: Sequence[str], labels: Sequence[str], scores: Floats) -> list[Labelled]:
-    # With one class, the alternative is every other, and scores 0.
+    """`scores` has a row for each class."""
     scores = scores.round(9) + 0.0
-    ranked = np.sort(scores if len(labels) > 1 else np.pad(scores, ((0, 0), (0, 1))), axis=1)
-    margins = (scores.max(1) - ranked[:, -2]).round(9)
-    return [
-        Labelled(
-            entity,
-            labels[best] if margin > 0 else None,
-            margin,
-            dict(zip(labels, row, strict=True)),
+    # With one class, the alternative is every other, and scores 0.
+    second = np.partition(scores, -2, axis=0)[-2] if len(labels) > 1 else scores[0].clip(max=0)
+    margins = (scores.max(0) - second).round(9)
+    if unlabelled := np.count_nonzero(margins <= 0):
+        notices.warning(
+            f"no label for {unlabelled:,} of the entities: no rule fits, or classes tie"
         )
-        for entity, best, margin, row in zip(
-            entities, scores.argmax(1).tolist(), margins.tolist(), scores.tolist(), strict=True
-        )
-    ]
+    best = np.array([*labels, None], object)[np.where(margins > 0, scores.argmax(0), -1)]
+    each = map(dict, map(zip, repeat(labels), zip(*scores.tolist(), strict=True)))
+    fields = zip(entities, best.tolist(), margins.tolist(), each, strict=True)
+    return list(map(tuple.__new__, repeat(Labelled), fields))

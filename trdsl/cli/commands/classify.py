@@ -15,16 +15,14 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     rules = load_rules(args)
     data = load_data(args.data, args, rules)
 
-    import attrs
-
     from trdsl.predict.classify import classify
 
     found = classify(rules, data, jobs=args.jobs, budget=args.budget)
     header = ("entity", "label", "margin")
     if args.format == "json":
-        print_json(attrs.asdict(each, recurse=False) for each in found)
+        print_json(each._asdict() for each in found)
     elif args.format == "csv":
-        print_csv(header, ((each.entity, each.label, each.margin) for each in found))
+        print_csv(header, (each[:3] for each in found))
     else:
         print_table(header, ((e.entity, e.label or "-", f"{e.margin:.2f}") for e in found))
     return 0
