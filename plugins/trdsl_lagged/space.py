@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import attrs
 import numpy as np
@@ -75,23 +75,26 @@ class Space:
     def transactions(self, lag: int) -> Bits:
         return self.samples.sampled & self.samples.later(self.samples.sampled, lag)
 
-    def associations(self, lag: int, search: trdsl.Search | None) -> Associations:
-        shared, among = self.search.options, self.transactions(lag)
-        wanted = ItemsetSearch(
+    def wanted(self, transactions: int) -> ItemsetSearch:
+        shared = self.search.options
+        return ItemsetSearch(
             body_items=self.max_items,
             head_items=self.max_items if shared.all else 1,
-            least_hits=max(shared.min_count, math.ceil(shared.min_support * count(among))),
+            least_hits=max(shared.min_count, math.ceil(shared.min_support * transactions)),
             confidence=float(shared.min_confidence),
             least_evidence=0 if shared.all else evidence_needed(self.tried(1)),
             for_each_head=0 if shared.all else _FOR_EACH_HEAD,
         )
+
+    def associations(self, lag: int, search: trdsl.Search | None) -> Associations:
+        wanted = self.wanted(count(among := self.transactions(lag)))
         # The sides are disjoint, which at lag 0 keeps a series to one of them.
         left, right, series = self._sides
         kinds = np.concatenate([series[: len(left)], series[len(left) :] + len(series) * (lag > 0)])
         return wanted.run(left, self.samples.later(right, lag), kinds, among, search)
 
     def rule(self, leads: Leads, lag: int, found: Association) -> trdsl.Rule:
-        total = self._totals[lag]
+        total = self._total(lag)
         notes = {"paper_support": found.hits / total}
         if self.search.options.all:
             notes["paper_confidence"] = found.hits / found.bodies
@@ -126,8 +129,8 @@ class Space:
         return left, right, np.unique(names, return_inverse=True)[1]
 
     @functools.cached_property
-    def _totals(self) -> list[int]:
-        return [count(self.transactions(lag)) for lag in range(self.horizon + 1)]
+    def _total(self) -> Callable[[int], int]:
+        return functools.cache(lambda lag: count(self.transactions(lag)))
 
 
 def together(items: Sequence[Item]) -> Bits:

@@ -13,6 +13,7 @@ from trdsl.mining.leads import Leads, best_first
 from trdsl.mining.samples import Samples, counts_steps, series_of
 from trdsl_lagged.items import discretise
 from trdsl_lagged.options import Lagged
+from trdsl_lagged.screening import possible_lags
 from trdsl_lagged.selection import sound
 from trdsl_lagged.space import Space
 
@@ -30,7 +31,15 @@ def tarm(options: Lagged, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     # Steps 2 and 3: for each lag, the temporal transactions and their frequent itemsets.
     candidates = math.comb(len(space.items), space.max_items) * len(space.heads)
     large = candidates > _LARGE * len(space.items)
-    ranked = best_first(space.associations, space.horizon + 1, large, space.tried(1), search)
+    lags = possible_lags(space)
+    at_each = best_first(
+        lambda n, sharing: space.associations(lags[n], sharing),
+        len(lags),
+        large,
+        space.tried(1),
+        search,
+    )
+    ranked = ((lags[number], found) for number, found in at_each)
     # Step 4: the rules LHS -> (lag) RHS.
     if search.options.all:
         leads, best = Leads(samples, search), itertools.islice(ranked, search.options.top)

@@ -21,6 +21,14 @@ def shifted(bits: Bits, steps: int, within: Bits) -> Bits:
     return later
 
 
+def moved(bits: Bits, sources: Ints, targets: Ints, lengths: Ints, size: int) -> Bits:
+    """Rows of that size, into which runs of each row's bits are copied."""
+    rows = np.zeros((len(bits), -(-size // 64)), np.uint64)
+    for row, given in zip(rows, bits, strict=True):
+        _copy_runs(as_words(given), sources, targets, lengths, as_words(row))
+    return rows
+
+
 def cells(body: Bits, head: Bits, among: Bits) -> tuple[int, int, int, int]:
     """Among some transactions, how many hold both, the body, the head, and how many there are."""
     return _cells(as_words(body), as_words(head), as_words(among))
@@ -36,6 +44,17 @@ def _shift_bits(bits: Ints, within: Ints, steps: int, later: MutableInts) -> Non
             low = np.uint64(bits[at] if 0 <= at < len(bits) else 0)
             high = np.uint64(bits[at + 1] if 0 <= at + 1 < len(bits) else 0)
             later[begin + word] = np.int64(low >> down | high << up << np.uint64(1)) & within[word]
+
+
+@kernel
+def _copy_runs(bits: Ints, sources: Ints, targets: Ints, lengths: Ints, row: MutableInts) -> None:
+    for run in range(len(lengths)):
+        source, target, left = sources[run], targets[run], lengths[run]
+        while left > 0:
+            size = min(left, 64 - source % 64, 64 - target % 64)
+            taken = bits[source // 64] >> source % 64 & ~(-2 << size - 1)
+            row[target // 64] |= taken << target % 64
+            source, target, left = source + size, target + size, left - size
 
 
 @helper

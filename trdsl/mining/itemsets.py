@@ -12,7 +12,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from trdsl.arrays import Floats, Ints
+from trdsl.arrays import Flags, Floats, Ints
 from trdsl.bits import Bits, count, packed, unpacked
 from trdsl.mining.bitsets import as_words, grow
 from trdsl.mining.limit import Limit
@@ -131,6 +131,15 @@ class ItemsetSearch:
         rows = np.concatenate([np.empty((0, width), np.int64), *(part.rows for part in parts)])
         evidence = np.concatenate([np.empty(0), *(part.evidence for part in parts)])
         return self._best(Associations(rows, evidence, self.body_items))
+
+    def may_pass(self, hits: Floats, bodies: Floats, heads: Floats, total: Floats) -> Flags:
+        """False where a rule with these counts is sure to fail."""
+        passing = hits >= np.maximum(self.confidence * bodies - 1e-6, max(self.least_hits, 1))
+        if self.least_evidence:
+            excess = np.maximum(hits * total - bodies * heads, 0)
+            spread = bodies * heads * (total - bodies) * (total - heads)
+            passing &= excess * excess * total > self.least_evidence * spread
+        return passing
 
     def _best(self, found: Associations) -> Associations:
         return found.best_for_each_head(self.for_each_head) if self.for_each_head else found

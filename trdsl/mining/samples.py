@@ -16,7 +16,7 @@ from trdsl.jit import kernel
 from trdsl.language import ast
 from trdsl.language.rules import Preamble, Unit
 from trdsl.language.spelling import quote
-from trdsl.mining.bitsets import shifted
+from trdsl.mining.bitsets import moved, shifted
 from trdsl.mining.rounding import roundest_number
 from trdsl.mining.search import Search
 from trdsl.parallel import in_threads
@@ -86,6 +86,14 @@ class Samples:
         """The same for bitsets of places."""
         return shifted(bits, steps, self._stays_within(steps))
 
+    def apart(self, bits: Bits, gap: int) -> Bits:
+        """Rows of places, with so many empty ones after each entity."""
+        targets = self._begins + gap * np.arange(len(self._begins))
+        return moved(bits, self._begins, targets, self._lengths, self.size_apart(gap))
+
+    def size_apart(self, gap: int) -> int:
+        return self.size + gap * len(self._begins)
+
     def steps(self, option: str, amount: ast.Amount) -> int:
         """An option's length of time in whole steps. On dated data, a bare number counts steps."""
         if counts_steps(self._search, amount):
@@ -142,9 +150,8 @@ class Samples:
     def _stays_within(self, steps: int) -> Bits:
         """The places whose entity has a place so many steps later."""
         if (found := self._within.get(steps)) is None:
-            outside = np.minimum(self._lengths, abs(steps))
-            runs = np.stack([self._lengths - outside, outside][:: 1 if steps > 0 else -1], 1)
-            found = packed(np.repeat(np.tile([steps > 0, steps <= 0], len(runs)), runs.ravel()))
+            every, begins = ~np.zeros_like(self.sampled)[None], self._begins + max(-steps, 0)
+            [found] = moved(every, begins, begins, self._lengths - abs(steps), self.size)
             if abs(steps) <= _OFTEN_ASKED:
                 self._within[steps] = found
         return found
