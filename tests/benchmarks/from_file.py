@@ -1,4 +1,4 @@
-"""From a file to the printed result: `trdsl eval` beside a Polars script, as whole processes.
+"""From a file to the printed result: `trdsl eval` beside two Polars scripts, as whole processes.
 
 The logs are simulated. At 50 million rows they take 5 GB, so pass `--folder` to make them once.
 """
@@ -16,7 +16,15 @@ import polars as pl
 from tests.benchmarks.measuring import TRDSL, run
 
 RULE = "A[t] & !B[t-2000,t+2000] & E[t]<0.5 -> C[t+5000,t+10000]"
-POLARS = [sys.executable, Path(__file__).parent / "peers" / "polars_from_file.py"]
+SCRIPTS = {"usual": "polars_as_usual.py", "tuned": "polars_from_file.py"}
+# What any program on these libraries must do: start, and decode every cell once.
+FLOOR = """
+import os, sys, numba, polars as pl
+path = sys.argv[1]
+rows = pl.scan_csv(path) if path.endswith("csv") else pl.scan_parquet(path)
+for batch in rows.collect_batches(): pass
+os._exit(0)
+"""
 SECONDS_PER_RECORD = 5000
 PIECE = 1_000_000
 
@@ -80,10 +88,13 @@ def race(path, repeats):
             pass
     ours = run(*TRDSL, "eval", RULE, path, "--unit", "1s", "--format", "json", repeats=repeats)
     [result] = json.loads(ours.output)
-    theirs = run(*POLARS, path, repeats=repeats)
     counts = [str(result[measure]) for measure in ("activations", "hits", "covered")]
-    assert theirs.output.split() == counts, (theirs.output, counts)
-    return ours, theirs
+    theirs = {}
+    for name, script in SCRIPTS.items():
+        script = Path(__file__).parent / "peers" / script
+        theirs[name] = run(sys.executable, script, path, repeats=repeats)
+        assert theirs[name].output.split() == counts, (theirs[name].output, counts)
+    return ours, theirs, run(sys.executable, "-c", FLOOR, path, repeats=repeats)
 
 
 def main():
@@ -103,11 +114,17 @@ def main():
             entities, names, dated = SHAPES[label]
             shape = f"entities {entities:,}, names {names}, {'dates' if dated else 'numbers'}"
             for form in args.forms:
-                ours, theirs = race(written(folder, args.rows, label, form), args.repeats)
+                ours, theirs, floor = race(written(folder, args.rows, label, form), args.repeats)
+                peers = (
+                    f"{name} Polars {peer.seconds:5.2f} s, {peer.megabytes:4.0f} MB: "
+                    f"{peer.seconds / ours.seconds:.2f}x"
+                    for name, peer in theirs.items()
+                )
                 print(
-                    f"{shape:<35} {form:<8} trdsl {ours.seconds:5.2f} s, {ours.megabytes:5.0f} MB; "
-                    f"Polars {theirs.seconds:5.2f} s, {theirs.megabytes:5.0f} MB: "
-                    f"{theirs.seconds / ours.seconds:.2f}x"
+                    f"{shape:<35} {form:<8} trdsl {ours.seconds:5.2f} s, {ours.megabytes:4.0f} MB",
+                    *peers,
+                    f"floor {floor.seconds:.2f} s",
+                    sep="; ",
                 )
 
 

@@ -105,7 +105,7 @@ class Collector:
             names = converter.names.texts().to_list()
             records = {names[code]: found for code, found in by_code.items() if code != NO_TEXT}
             if left_out := self._dealer.left_out:
-                records |= left_out.names(entity_count)
+                records |= left_out.names(entity_count, self._dealer.valued)
                 owned = places if roles.entity else None
                 spans = left_out.spans(self._scale.decimals, owned, entity_count)
             numeric = numeric.difference(records)

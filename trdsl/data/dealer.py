@@ -26,6 +26,8 @@ class Dealer:
 
     def __init__(self, scale: Scale, first_row: int | None, left_out: LeftOut | None) -> None:
         self.left_out = left_out
+        # The names that have had a value in some row.
+        self.valued: set[int] = set()
         self._scale = scale
         self._next_row = first_row
         self._waiting: list[tuple[Any, ...]] = []
@@ -70,13 +72,21 @@ class Dealer:
         if name is None:
             self._spools[NO_TEXT].add(decimals, entity, start, end, value, row)
             return
-        valued, kept = _valued(name, value), None
-        if self.left_out:
-            kept = self.left_out.sift(decimals, name, entity, start, end, valued)
+        self._note_values(name, value)
+        kept = self.left_out.sift(decimals, name, entity, start, end) if self.left_out else None
         for code, index in groups(name if kept is None else name.take(kept)):
             index = index if kept is None else kept.take(index)
-            own = value if code in valued else None
+            own = value if code in self.valued else None
             self._spools[code].add(decimals, entity, start, end, own, row, index)
+
+    def _note_values(self, name: Ids, value: Floats | None) -> None:
+        if value is None:
+            return
+        news = value == value
+        if len(self.valued) < _FEW_CODES:
+            for code in self.valued:
+                news &= name != code
+        self.valued.update(np.flatnonzero(np.bincount(name.compress(news))).tolist())
 
 
 def groups(codes: Ids) -> Iterator[tuple[int, Ints]]:
@@ -98,16 +108,6 @@ def groups(codes: Ids) -> Iterator[tuple[int, Ints]]:
 
 def _codes(cells: pl.Series) -> Ids:
     return (cells.fill_null(NO_TEXT) if cells.has_nulls() else cells).to_numpy()
-
-
-def _valued(name: Ids, value: Floats | None) -> set[int]:
-    """The names that have a value in some row."""
-    if value is None:
-        return set()
-    filled = ~np.isnan(value)
-    if (highest := int(name.max())) < _FEW_CODES:
-        return {code for code in range(highest + 1) if ((name == code) & filled).any()}
-    return set(np.flatnonzero(np.bincount(name.take(np.flatnonzero(filled)))).tolist())
 
 
 def _together(pieces: tuple[Any, ...], decimals: int) -> Any:

@@ -59,23 +59,15 @@ class LeftOut:
         self._wanted, self._names = wanted, names
         # By a name's code, with a last place for the rows that have none.
         self._kept: Flags = np.zeros(1, np.bool_)
-        self._valued: set[int] = set()
         # By an entity's code.
         self._first: Ints = np.empty(0, np.int64)
         self._last: Ints = np.empty(0, np.int64)
         self._decimals = 0
 
     def sift(
-        self,
-        decimals: int,
-        name: Ids,
-        entity: Ids | None,
-        start: Ints,
-        end: Ints | None,
-        valued: set[int],
+        self, decimals: int, name: Ids, entity: Ids | None, start: Ints, end: Ints | None
     ) -> Ints | None:
         """The places of the rows to keep, or None for all."""
-        self._valued |= valued
         if len(self._names) > (known := len(self._kept) - 1):
             new = [text in self._wanted for text in self._names.texts()[known:]]
             self._kept = np.insert(self._kept, known, new)
@@ -91,12 +83,12 @@ class LeftOut:
         np.maximum.at(self._last, entity, last)
         return np.flatnonzero(self._kept.take(name))
 
-    def names(self, entity_count: int) -> dict[str, Records]:
+    def names(self, entity_count: int, valued: set[int]) -> dict[str, Records]:
         """Each with no records, so that messages can still suggest it."""
         event = Records.empty(entity_count)
         series = Records(entity_count, event.entity, event.start, value=np.empty(0))
         return {
-            text: series if code in self._valued else event
+            text: series if code in valued else event
             for code, text in enumerate(self._names.texts()[: len(self._kept) - 1])
             if text not in self._wanted
         }

@@ -150,9 +150,9 @@ def regular_rows(
         )
     except (pl.exceptions.PolarsError, OSError):
         return None
-    # Polars refuses a long row but fills up a short one, which only a count can tell.
-    if len(frame) != _count(block, "\n"):
+    if quoted and len(frame) != _count(block, "\n"):
         return None
+    # Polars refuses a long row but fills up a short one, which only a count can tell.
     if not frame[headers[-1]].has_nulls():
         return frame
     separators = _count(block, separator)

@@ -10,7 +10,9 @@ import polars as pl
 from trdsl.data.fixed_offsets import admit_offsets
 from trdsl.data.frames import BATCH_ROWS
 from trdsl.host.reader import Input, Table
-from trdsl.parallel import ahead
+
+# Polars' streaming beats slices, but reads far ahead. Beside so many rows, that is little.
+_LONG = 24_000_000
 
 
 def recognises(source: Input) -> bool:
@@ -46,13 +48,11 @@ def batches(scans: Iterable[pl.LazyFrame], schema: pl.Schema) -> Iterator[pl.Dat
 
 
 def _slices(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """Polars' own streaming reads far ahead. Longer slices cost less a row, but more memory."""
     count = rows.select(pl.len()).collect().item()
-    scale = min(max(count // (48 * BATCH_ROWS), 1), 8)
-    size = scale * BATCH_ROWS
-    slices = (rows.slice(offset, size).collect() for offset in range(0, count, size))
-    for part in ahead(slices) if scale > 2 else slices:
-        yield from part.iter_slices(min(size, 2 * BATCH_ROWS))
+    if count >= _LONG:
+        return iter(rows.collect_batches(chunk_size=2 * BATCH_ROWS))
+    size = BATCH_ROWS * (1 + (2 * count >= _LONG))
+    return (rows.slice(offset, size).collect() for offset in range(0, count, size))
 
 
 def files(folder: Path) -> list[Path]:
