@@ -25,16 +25,18 @@ LINES = [
 ]
 
 
-def plain(tree):
-    if isinstance(tree, Tree | lark.Tree):
-        return str(tree.data), [plain(child) for child in tree.children]
-    return tree and (tree.type, str(tree))
+def plain(tree, words=None):
+    if isinstance(tree, lark.Token):
+        return tree.type, str(tree)
+    if isinstance(tree, Tree) and not tree.children:
+        return tree.data, words[tree.first]
+    return tree and (str(tree.data), [plain(child, words) for child in tree.children])
 
 
 def ours(text):
-    (tokens,) = lexer.lines(Document("", text))
     try:
-        return plain(tree_of([token for token in tokens if token.type != "COMMENT"]))
+        for tokens in lexer.statements(Document("", text), []):
+            return plain(tree_of(tokens.kinds), tokens.words)
     except Stuck:
         return None
 

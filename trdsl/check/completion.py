@@ -1,7 +1,6 @@
 """What a user may want to type next. It works from tokens, since the rule is not yet whole."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from trdsl.host.installed import available
 from trdsl.language import ast, lexer
@@ -19,19 +18,21 @@ def completions(document: Document, offset: int) -> dict[str, tuple[str, str]]:
     comments: list[Span] = []
     try:
         for statement in lexer.statements(document, comments):
-            for name, role in _names(statement):
-                if not name.start <= offset <= name.stop and (role or name not in found):
-                    found[name.value] = "name", role
+            for index, role in _names(statement):
+                name = statement.span(index, index)
+                if not name.start <= offset <= name.stop and (role or name.text not in found):
+                    found[name.text] = "name", role
     except RuleError:
         return {}
     return {} if any(each.start < offset <= each.stop for each in comments) else found
 
 
-def _names(statement: list[lexer.Token]) -> Iterator[tuple[lexer.Token, str]]:
-    first = statement[0]
-    for index, (token, following) in enumerate(pairwise([*statement, first])):
-        if token.type in ("NAME", "STRING"):
+def _names(statement: lexer.Tokens) -> Iterator[tuple[int, str]]:
+    """The place of each name, with the keyword that declares it, if any."""
+    first, *rest = statement.words
+    for index, following in enumerate([*rest, ""]):
+        if statement.kinds[index] in ("NAME", "STRING"):
             if first in ("event", "series") or (first == "let" and index == 1):
-                yield token, first.value
+                yield index, first
             elif following == "[" or (first == "let" and following not in ("(", "=")):
-                yield token, ""
+                yield index, ""

@@ -1,19 +1,22 @@
-"""Running Lark's tables over a statement's tokens. The trees are those that Lark would build."""
+"""Running Lark's tables over a statement's tokens. The trees are those that Lark would build.
 
+A tree holds the places of tokens and not their text, so statements of one shape can share it.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
-from trdsl.language.lexer import Token, token
 from trdsl_grammar import tables
 
 
 class Tree:
-    """`data` names the grammar's rule. An absent option among the `children` is None."""
+    """`data` names a rule of the grammar, or a token's kind. An absent option is a None child."""
 
-    __slots__ = ("children", "data", "start", "stop")
+    __slots__ = ("children", "data", "first", "last")
     __match_args__ = ("data", "children")
 
-    def __init__(self, data: str, children: list[Any], start: int, stop: int) -> None:
-        self.data, self.children, self.start, self.stop = data, children, start, stop
+    def __init__(self, data: str, children: list[Any], first: int, last: int) -> None:
+        self.data, self.children, self.first, self.last = data, children, first, last
 
 
 class Stuck(Exception):
@@ -23,7 +26,7 @@ class Stuck(Exception):
         self.index, self.expected = index, expected
 
 
-def tree_of(tokens: list[Token]) -> Tree:
+def tree_of(kinds: Sequence[str]) -> Tree:
     grammar = tables()
     states, productions = grammar["states"], grammar["productions"]
     accept = states[grammar["accept"]]
@@ -31,8 +34,7 @@ def tree_of(tokens: list[Token]) -> Tree:
     state = states[0]
     below: list[dict[str, int]] = []
     values: list[Any] = []
-    for index, following in enumerate([*tokens, token("$END", "")]):
-        kind = following.type
+    for index, kind in enumerate([*kinds, "$END"]):
         try:
             while (action := state[kind]) < 0:
                 symbol, length, name, sources = productions[~action]
@@ -49,7 +51,7 @@ def tree_of(tokens: list[Token]) -> Tree:
                         else:
                             # Reusing the list keeps a long repetition linear.
                             children = parts[~at].children
-                    values[-length:] = (Tree(name, children, parts[0].start, parts[-1].stop),)
+                    values[-length:] = (Tree(name, children, parts[0].first, parts[-1].last),)
                     del below[len(values) :]
                 state = states[below[-1][symbol]]
         except KeyError:
@@ -57,7 +59,7 @@ def tree_of(tokens: list[Token]) -> Tree:
                 break
             raise Stuck(index, {*state}) from None
         below.append(state)
-        values.append(following)
+        values.append(Tree(kind, [], index, index))
         state = states[action]
     tree: Tree = values[0]
     return tree

@@ -11,72 +11,71 @@ from trdsl_grammar import tables
 _JOINERS = {"AMPERSAND", "VBAR", "_ARROW"}
 _LEADS_ON = {*_JOINERS, "COLON", "COMMA"}
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
-_OPENS_STATEMENT = {"UNIT", "EVENT", "SERIES", "LET"}
+OPENS_STATEMENT = {"UNIT", "EVENT", "SERIES", "LET"}
 
 
-class Token(str):
-    """Text, with the grammar's name for it. What the grammar has no name for is `STRAY`."""
+class Tokens:
+    """Parallel lists. A kind is the grammar's name for a word, or else `STRAY`."""
 
-    __slots__ = ("start", "stop", "type")
-    __match_args__ = ("type", "value")
-    type: str
-    start: int
-    stop: int
+    __slots__ = ("document", "kinds", "matches", "words")
 
-    @property
-    def value(self) -> str:
-        return str(self)
+    def __init__(self, document: Document, start: int, stop: int) -> None:
+        literals = tables()["literals"]
+        self.document = document
+        self.matches = list(_scanner().finditer(document.text, start, stop))
+        self.words: list[str] = list(map(re.Match.group, self.matches))
+        self.kinds: list[str] = [
+            literals.get(word) or match.lastgroup or "STRAY"
+            for word, match in zip(self.words, self.matches, strict=True)
+        ]
+
+    def span(self, first: int, last: int) -> Span:
+        return Span(self.document, self.matches[first].start(), self.matches[last].end())
+
+    def pop(self) -> Span:
+        span = self.span(-1, -1)
+        del self.matches[-1], self.words[-1], self.kinds[-1]
+        return span
+
+    def extend(self, more: "Tokens") -> None:
+        self.matches += more.matches
+        self.words += more.words
+        self.kinds += more.kinds
 
 
-def token(kind: str, text: str, start: int = 0) -> Token:
-    made = Token(text)
-    made.type, made.start, made.stop = kind, start, start + len(text)
-    return made
-
-
-def statements(document: Document, comments: list[Span]) -> Iterator[list[Token]]:
+def statements(document: Document, comments: list[Span]) -> Iterator[Tokens]:
     """Each statement's tokens. Adds to `comments` on the way."""
-    statement: list[Token] = []
+    statement: Tokens | None = None
     depth, has_arrow = 0, False
-    for line in lines(document):
-        if line[-1].type == "COMMENT":
-            comments.append(span_of(line.pop(), document))
-            if not line:
+    for text in re.finditer(r"\S(?:.*\S)?", document.text):
+        if text.end() - text.start() > limits.LINE_CHARACTERS:
+            raise _too_long(Span(document, text.start(), text.start() + 1))
+        line = Tokens(document, *text.span())
+        if line.kinds[-1] == "COMMENT":
+            comments.append(line.pop())
+            if not line.kinds:
                 continue
-        arrow = "->" in line or "→" in line
-        if statement and not _continues(statement, line, depth, has_arrow and arrow):
-            yield statement
-            statement, depth, has_arrow = [], 0, False
-        statement += line
-        if len(statement) > limits.STATEMENT_TOKENS:
-            raise _too_long(span_of(statement[0], document))
-        depth += sum(filter(None, map(_DEPTH.get, line)))
+        arrow = "_ARROW" in line.kinds
+        if statement and _continues(statement, line, depth, has_arrow and arrow):
+            statement.extend(line)
+        else:
+            if statement:
+                yield statement
+            statement, depth, has_arrow = line, 0, False
+        if len(statement.kinds) > limits.STATEMENT_TOKENS:
+            raise _too_long(statement.span(0, 0))
+        depth += sum(filter(None, map(_DEPTH.get, line.words)))
         has_arrow |= arrow
     if statement:
         yield statement
 
 
-def _continues(statement: list[Token], line: list[Token], depth: int, second_arrow: bool) -> bool:
+def _continues(statement: Tokens, line: Tokens, depth: int, second_arrow: bool) -> bool:
     # A second arrow or a keyword starts anew even inside brackets, so that one left open does
     # not swallow the rest of the file.
-    if second_arrow or line[0].type in _OPENS_STATEMENT:
+    if second_arrow or line.kinds[0] in OPENS_STATEMENT:
         return False
-    return depth > 0 or statement[-1].type in _LEADS_ON or line[0].type in _JOINERS
-
-
-def lines(document: Document) -> Iterator[list[Token]]:
-    """The tokens of each line that has any, comments among them."""
-    scan, literals = _scanner().finditer, tables()["literals"]
-    for text in re.finditer(r"\S(?:.*\S)?", document.text):
-        if text.end() - text.start() > limits.LINE_CHARACTERS:
-            raise _too_long(Span(document, text.start(), text.start() + 1))
-        line = []
-        for match in scan(document.text, *text.span()):
-            found = Token(match[0])
-            found.type = literals.get(found) or match.lastgroup or "STRAY"
-            found.start, found.stop = match.span()
-            line.append(found)
-        yield line
+    return depth > 0 or statement.kinds[-1] in _LEADS_ON or line.kinds[0] in _JOINERS
 
 
 @functools.cache
@@ -93,7 +92,3 @@ def _too_long(span: Span) -> RuleError:
         f"and {limits.LINE_CHARACTERS:,} characters to a line"
     )
     return RuleError("limit", "this statement is too long", span, hint)
-
-
-def span_of(part: Token, document: Document) -> Span:
-    return Span(document, part.start, part.stop)

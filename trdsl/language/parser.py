@@ -1,5 +1,6 @@
 """From text to rules."""
 
+import functools
 import gc
 import io
 import os
@@ -22,6 +23,9 @@ from trdsl.language.spelling import is_bare
 from trdsl.language.types import type_faults
 
 Rules = str | os.PathLike[str] | Rule | Iterable[Rule]
+
+# A miner's rules have few shapes. Long statements are rare, and their trees too large to keep.
+_remembered_tree, _MOST_REMEMBERED_TOKENS = functools.lru_cache(1024)(tree_of), 300
 
 
 @attrs.frozen
@@ -109,13 +113,12 @@ def parse_statements(document: Document, keep_going: bool = True) -> ParsedFile:
     if len(document.raw) > limits.FILE_CHARACTERS:
         message = f"a rule file may have {limits.FILE_CHARACTERS:,} characters at most"
         raise RuleError("limit", message, Span(Document(document.path, ""), 0, 0), "split it")
-    builder = Builder(document)
     statements: list[Statement] = []
     comments: list[Span] = []
     errors: list[RuleError] = []
     for tokens in lexer.statements(document, comments):
         try:
-            statements.append(builder.statement(_tree(tokens, builder)))
+            statements.append(Builder(tokens).statement(_tree(tokens)))
         except RuleError as error:
             if not keep_going:
                 raise
@@ -126,34 +129,36 @@ def parse_statements(document: Document, keep_going: bool = True) -> ParsedFile:
     return ParsedFile(tuple(statements), tuple(comments), tuple(errors))
 
 
-def _tree(tokens: list[lexer.Token], builder: Builder) -> Tree:
+def _tree(tokens: lexer.Tokens) -> Tree:
+    kinds = tuple(tokens.kinds)
     try:
-        tree = tree_of(tokens)
+        tree = (tree_of if len(kinds) > _MOST_REMEMBERED_TOKENS else _remembered_tree)(kinds)
     except Stuck as stuck:
         from trdsl.language.syntax_errors import unexpected
 
-        _check_names(tokens[: stuck.index + 1], builder.document)
-        raise unexpected(tokens, stuck.index, stuck.expected, builder.document) from None
-    if not builder.document.text.isascii():
-        _check_names(tokens, builder.document)
-    if len(tokens) > limits.NESTING:
-        _check_nesting(tree, builder)
+        _check_names(tokens, stuck.index + 1)
+        raise unexpected(tokens, stuck.index, stuck.expected) from None
+    if not tokens.document.text.isascii():
+        _check_names(tokens, len(kinds))
+    if len(kinds) > limits.NESTING:
+        _check_nesting(tree, tokens)
     return tree
 
 
-def _check_names(tokens: list[lexer.Token], document: Document) -> None:
-    for token in tokens:
-        if not token.isascii() and token.type == "NAME" and not is_bare(token):
+def _check_names(tokens: lexer.Tokens, count: int) -> None:
+    for index, word in enumerate(tokens.words[:count]):
+        if not word.isascii() and tokens.kinds[index] == "NAME" and not is_bare(word):
             from trdsl.language.syntax_errors import not_a_name
 
-            raise not_a_name(token, document) from None
+            raise not_a_name(tokens.span(index, index)) from None
 
 
-def _check_nesting(tree: Tree, builder: Builder) -> None:
+def _check_nesting(tree: Tree, tokens: lexer.Tokens) -> None:
     level = [tree]
     for _ in range(limits.NESTING):
-        level = [child for branch in level for child in branch.children if type(child) is Tree]
+        level = [child for above in level for child in above.children if child and child.children]
         if not level:
             return
     hint = f"the limit is {limits.NESTING} levels of brackets and operators"
-    raise RuleError("limit", "this is nested too deeply", builder.span(level[0]), hint)
+    span = tokens.span(level[0].first, level[0].last)
+    raise RuleError("limit", "this is nested too deeply", span, hint)

@@ -38,6 +38,7 @@ _TEMPORAL_ARITHMETIC = {
 }
 _NUMERIC = {VALUE, NUMBER, CELL}
 _COMPARABLE = (_NUMERIC, {TIME}, {DURATION, NUMBER}, {TEXT, CELL})
+_MAY_BE_MISTYPED = ast.Compare, ast.InRange, ast.Active, ast.Sample
 _APART = "times compare with times, durations with durations, and values with values"
 
 
@@ -122,6 +123,8 @@ def _amounts(value: ast.Value, temporal: bool) -> Iterator[ast.Amount]:
 
 def type_faults(rule: Rule) -> Iterator[RuleError]:
     for part in (*rule.body.walk(), *rule.head.walk()):
+        if not isinstance(part, _MAY_BE_MISTYPED):
+            continue
         if isinstance(part, ast.Compare | ast.InRange):
             try:
                 for comparison in comparisons(part):

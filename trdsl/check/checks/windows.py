@@ -28,14 +28,14 @@ def with_empty_windows(file: RuleFile) -> set[int]:
 
 def _by_offsets(piece: ast.Piece, preamble: Preamble) -> Finding | None:
     low, high = _size(piece.low.offset, preamble), _size(piece.high.offset, preamble)
-    if low == math.inf or high == -math.inf:
+    if (low.is_infinite() and low > 0) or (high.is_infinite() and high < 0):
         hint = "from the start of the data is t-inf, and to its end is t+inf"
         return Finding(piece, "this window is empty: nothing happens at inf", hint)
-    kinds = {type(edge.offset) for edge in (piece.low, piece.high) if ast.magnitude(edge.offset)}
     # A record's end is no earlier than its start, but may be any later.
     if piece.low.variable != piece.high.variable or piece.low.end < piece.high.end:
         return None
-    if len(kinds) > 1 and not (preamble.unit and preamble.unit.duration):
+    mixed = low and high and type(piece.low.offset) is not type(piece.high.offset)
+    if mixed and not (preamble.unit and preamble.unit.duration):
         return None
     if low > high:
         return _reversed(piece)
