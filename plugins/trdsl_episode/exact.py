@@ -13,7 +13,7 @@ from trdsl.language import ast
 from trdsl.mining.search import BY_CHANCE
 from trdsl.stats.rates import evidence_needed
 from trdsl_episode.beam import Beam
-from trdsl_episode.growth import grow
+from trdsl_episode.growth import grow, single_items
 from trdsl_episode.items import Item, kin_of, levels_of, targets_among
 from trdsl_episode.levels import Level
 from trdsl_episode.options import Episodes
@@ -28,6 +28,8 @@ from trdsl_episode.writing import Lagged, Writer, percent
 # With no least support given: the fewest hits, and the most items in a body.
 _USUAL_COUNT = 5
 _USUAL_ITEMS = 4
+# With no --within given, it may grow to the horizon divided by this.
+_BOUNDS_IN_HORIZON = 5
 
 
 @attrs.frozen(eq=False)
@@ -73,7 +75,10 @@ def pose(miner: Episodes, search: trdsl.Search) -> Problem | None:
     width, seen = scale.resolution, np.zeros(len(data.entities), bool)
     seen[entity] = True
     step_count = sum((data.last // width - data.first // width + 1)[seen].tolist())
-    steps = Steps.of(entity, time // width, item, len(items), scale.reach)
+    widest = scale.within_steps
+    if miner.within is None and not options.all:
+        widest = max(widest, scale.lags // _BOUNDS_IN_HORIZON)
+    steps = Steps.of(entity, time // width, item, len(items), scale.lags + widest)
 
     least, most_items = max(options.min_count, math.ceil(options.min_support * step_count)), None
     in_beam = least <= _USUAL_COUNT and not (options.all or options.min_support)
@@ -81,11 +86,25 @@ def pose(miner: Episodes, search: trdsl.Search) -> Problem | None:
         least = chosen["min_count"] = _USUAL_COUNT if in_beam else max(len(steps) // 100, 1)
     if in_beam and not miner.max_items:
         most_items = chosen["max_items"] = _USUAL_ITEMS
+    if widest > scale.within_steps:
+        within = max(scale.within_steps, _longest_delay(steps, step_count, items, widest, search))
+        scale = attrs.evolve(scale, within=within * width)
+        chosen["within"] = search.timeline.amount(scale.within)
     search.chose(**chosen)
     thresholds = Thresholds(least, options.min_confidence)
     return Problem(
         items, steps, step_count, scale, thresholds, miner.max_items or most_items, not in_beam
     )
+
+
+def _longest_delay(
+    steps: Steps, step_count: int, items: Sequence[Item], most: int, search: trdsl.Search
+) -> int:
+    """In steps, of an item that follows another beyond chance. The two may make a body."""
+    screen = Screen(steps, step_count, most, kin_of(items), np.ones(len(items), bool), 1)
+    needed = evidence_needed((len(items) * most) ** 2)
+    findings = screen.findings(single_items(steps, _USUAL_COUNT), needed, search)
+    return max((finding.high for finding in findings), default=0)
 
 
 def frequent_episodes(problem: Problem, search: trdsl.Search) -> Iterator[Level]:
@@ -143,4 +162,6 @@ def _sound_rules(
     search.tried(tried)
     search.removed(BY_CHANCE, tried)
     shaper = Shaper(search, steps, count, scale, writer, problem.thresholds, may_tighten)
-    return Selection(search, screen, shaper, evidence_needed(tried)).rules(findings)
+    return Selection(search, screen, shaper, evidence_needed(tried)).rules(
+        findings, single_items(steps, problem.thresholds.count)
+    )

@@ -59,7 +59,7 @@ def grow(
     advice: str = "raise --min-support or --min-count",
 ) -> Iterator[Level]:
     """The episodes that have `least` valid minimal occurrences, and that `choose` keeps."""
-    level, grown = _items(steps, least), 0
+    level, grown = single_items(steps, least), 0
     for size in itertools.count(1):
         if not level.episodes:
             return
@@ -81,7 +81,7 @@ def too_many(advice: str) -> trdsl.TrdslError:
     )
 
 
-def _items(steps: Steps, least: int) -> Level:
+def single_items(steps: Steps, least: int) -> Level:
     frequent = steps.counts >= least
     places = steps.by_item[np.repeat(frequent, steps.counts)]
     episodes: list[Episode] = [((item,),) for item in np.flatnonzero(frequent).tolist()]

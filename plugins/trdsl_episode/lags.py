@@ -13,7 +13,7 @@ FIGURES = 6
 _RATIOS = (1.1, 1.6, 3.0, 8.0, 30.0, 200.0)
 # Where events keep apart or come together, every item is a little likelier at some lags. So the
 # rate of an item is raised as far as that of the others is, up to this factor.
-_MOST_CROWDING = 2.0
+MOST_CROWDING = 2.0
 _LAGS_FOR_FLOOR = 12
 _RUN = 64
 # So many bytes cannot overflow 16 bits.
@@ -41,7 +41,8 @@ def best_windows(
     """`_best_windows` of a table with a row for each lag."""
     totals, crowd = np.zeros(len(rates), np.int64), np.zeros(len(trials), np.int64)
     _add_up(table, totals, crowd)
-    return _best_windows(table, totals, crowd, trials, rates, density, 1, needed, found)
+    usual = np.zeros(len(trials))
+    return _best_windows(table, totals, crowd, trials, rates, density, usual, 1, needed, found)
 
 
 @trdsl.kernel
@@ -55,6 +56,7 @@ def screen(
     ends: Ids,
     rates: Floats,
     density: float,
+    usual: Floats,
     least: int,
     needed: float,
     counts: MutableInts,
@@ -89,7 +91,9 @@ def screen(
         for lag in range(lags):
             trials[lag + 1] += trials[lag]
         rest = found[FIGURES * rows :]
-        count = _best_windows(table, totals, crowd, trials, rates, density, least, needed, rest)
+        count = _best_windows(
+            table, totals, crowd, trials, rates, density, usual, least, needed, rest
+        )
         counts[body], rows = count, rows + count
         if is_rare:
             _tally_rare(keys, bits, first, last, -1, table, totals, crowd)
@@ -182,6 +186,7 @@ def _best_windows(
     trials: Ints,
     rates: Floats,
     density: float,
+    usual: Floats,
     least: int,
     needed: float,
     found: MutableFloats,
@@ -189,8 +194,10 @@ def _best_windows(
     """For each item, merge neighbouring lags into the window that beats its rate by the most.
 
     `rates` is each item's share of the steps, or 0 to skip it, and `density` is the events in a
-    step. A window that has `least` hits and a log-likelihood ratio of `needed` gets a row in
-    `found`: its item, first and last lags, ratio, hits above chance, and hits. Gives their number.
+    step. `usual` adds up, over the lags, how many times that is after any event.
+
+    A window that has `least` hits and a log-likelihood ratio of `needed` gets a row in `found`:
+    its item, first and last lags, ratio, hits above chance, and hits. Gives their number.
     """
     width, count = len(trials), 0
     for item, rate in enumerate(rates):
@@ -207,13 +214,13 @@ def _best_windows(
                 floor = min(floor, hits / tries)
         entry = found[FIGURES * count :]
         entry[0], entry[3] = item, needed
-        _improve(entry, column, crowd, trials, max(rate, floor), density, least)
+        _improve(entry, column, crowd, trials, rate, max(rate, floor), density, usual, least)
         if entry[3] > needed:
             # Rivals for one item are compared on one footing, the item's own rate.
             entry[3] += entry[4] * math.log(max(floor / rate, 1.0))
         elif floor > _RATIOS[0] * rate:
             # The window may fill the whole horizon. It ranks below those that stand out.
-            _improve(entry, column, crowd, trials, rate, density, least)
+            _improve(entry, column, crowd, trials, rate, rate, density, usual, least)
             entry[3] = needed * (1 + math.log(entry[3] / needed))
         count += entry[3] > needed
     return count
@@ -225,10 +232,13 @@ def _improve(
     column: Ints,
     crowd: Ints,
     trials: Ints,
+    own_rate: float,
     rate: float,
     density: float,
+    usual: Floats,
     least: int,
 ) -> None:
+    needed = entry[3]
     for ratio in _RATIOS:
         # Kadane's algorithm for the run with the greatest sum.
         gain, top, begin, low, high = 0.0, 0.0, 1, 0, 0
@@ -245,11 +255,23 @@ def _improve(
             hits, tries = hits + column[lag], tries + trials[lag]
             others += crowd[lag] - column[lag]
         crowding = others / max((density - rate) * tries, 1e-9)
-        chance = tries * rate * min(max(crowding, 1.0), _MOST_CROWDING)
-        if hits >= least and hits > chance:
-            score = hits * math.log(hits / chance)
-            if hits < tries:
-                score += (tries - hits) * math.log((tries - hits) / (tries - chance))
-            if score > entry[3]:
+        chance = tries * rate * min(max(crowding, 1.0), MOST_CROWDING)
+        score = _likelihood(hits, tries, chance)
+        if hits >= least and score > entry[3]:
+            # In bursts of many names, each would follow each if the names were dealt at random.
+            anywhere = tries * (usual[high] - usual[low - 1]) / (high - low + 1)
+            dealt = own_rate * min(others / max(density - own_rate, 1e-9), anywhere)
+            if dealt <= chance or _likelihood(hits, tries, dealt) > needed / 2:
                 entry[1], entry[2], entry[3] = low, high, score
                 entry[4], entry[5] = min(hits - chance, trials[high]), hits
+
+
+@trdsl.helper
+def _likelihood(hits: int, tries: int, chance: float) -> float:
+    """The log-likelihood ratio that the hits are more than chance gives."""
+    if hits <= chance:
+        return 0.0
+    score = hits * math.log(hits / chance)
+    if hits < tries:
+        score += (tries - hits) * math.log((tries - hits) / (tries - chance))
+    return score

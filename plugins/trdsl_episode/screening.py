@@ -8,12 +8,13 @@ import numpy as np
 
 from trdsl import Search
 from trdsl.arrays import Flags, Floats, Ids, Ints
-from trdsl_episode.lags import FIGURES, screen
+from trdsl_episode.lags import FIGURES, MOST_CROWDING, lag_table, screen
 from trdsl_episode.levels import Level
 from trdsl_episode.steps import Episode, Steps, items_of
 
 # Adding a row of so many cells, most of them empty, costs what tallying one event does.
 CELLS_AN_EVENT = 16
+_SAMPLED_EVENTS = 10_000
 
 
 class Body(NamedTuple):
@@ -67,6 +68,12 @@ class Screen:
         self._grid = np.zeros(cells if cells <= CELLS_AN_EVENT * len(steps) else 0, np.int8)
         if len(self._grid):
             self._grid[steps.keys[: len(steps)]] = 1
+        sample = np.arange(0, len(steps), len(steps) // _SAMPLED_EVENTS + 1, np.int32)
+        self._crowding = lag_table(steps, sample, lags).sum(axis=0) / len(sample) / self._density
+
+    @property
+    def has_bursts(self) -> bool:
+        return bool(self._crowding[1:].max() > MOST_CROWDING)
 
     def set_aside(self, events: Ids) -> None:
         """Events that a rule explains become one more item, which is no target."""
@@ -78,17 +85,23 @@ class Screen:
             cells, added = np.unique(keys | mask, return_counts=True)
             self._grid[keys], self._grid[cells] = 0, np.minimum(self._grid[cells] + added, 127)
 
-    def findings(self, level: Level, needed: float, search: Search) -> list[Finding]:
-        parts = level.parts(len(self._kin) * FIGURES)
-        return search.each(lambda part: self._findings(part, needed), parts, "groups of bodies")
+    def findings(
+        self, level: Level, needed: float, search: Search, beyond_bursts: bool = True
+    ) -> list[Finding]:
+        """With `beyond_bursts`, it is not enough that an item comes in the body's bursts."""
+        parts, usual = (
+            level.parts(len(self._kin) * FIGURES),
+            self._crowding.cumsum() * beyond_bursts,
+        )
+        return search.each(lambda p: self._findings(p, needed, usual), parts, "groups of bodies")
 
-    def _findings(self, bodies: Level, needed: float) -> list[Finding]:
+    def _findings(self, bodies: Level, needed: float, usual: Floats) -> list[Finding]:
         """Chance is the share of the steps that hold a target that no rule explains."""
         rates: Floats = np.where(self._targets, self._counts / self._step_count, 0.0)
         counts = np.empty(len(bodies.episodes), np.int64)
         found = np.empty(len(counts) * len(rates) * FIGURES)
         known = self._keys, self._grid, self._bits, self._lags, bodies.bounds, bodies.starts
-        screen(*known, bodies.ends, rates, self._density, self._least, needed, counts, found)
+        screen(*known, bodies.ends, rates, self._density, usual, self._least, needed, counts, found)
         columns, findings, kin = found.reshape(-1, FIGURES)[: counts.sum()].T, [], self._kin
         rows = zip(*columns[:3].astype(int).tolist(), *columns[3:].tolist(), strict=True)
         for at in np.flatnonzero(counts).tolist():

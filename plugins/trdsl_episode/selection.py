@@ -18,6 +18,7 @@ from trdsl.mining.search import BY_CHANCE
 from trdsl.parallel import in_threads
 from trdsl.stats.rates import divergence
 from trdsl_episode.growth import parent_of
+from trdsl_episode.levels import Level
 from trdsl_episode.screening import Body, Finding, Screen, level_of
 from trdsl_episode.shaping import Measured, Shaper
 from trdsl_episode.steps import Episode, items_of
@@ -32,6 +33,8 @@ _MOST_WINDOWS = 2
 _FRINGE = 0.25
 # What closes a body is expected less than this often in a stretch of its length.
 _RARE = 0.6
+# An item that only shares the bursts of another gets a rule if it follows this share of its events.
+_IN_BURSTS = 0.1
 
 
 @attrs.define
@@ -61,14 +64,22 @@ class Selection:
     _kept: list[tuple[Whole, trdsl.Rule]] = attrs.field(factory=list, init=False)
     _heads: dict[int, _Head] = attrs.field(factory=lambda: defaultdict(_Head), init=False)
 
-    def rules(self, findings: list[Finding]) -> list[trdsl.Rule]:
+    def rules(self, findings: list[Finding], items: Level) -> list[trdsl.Rule]:
         # Even a search that was stopped gives the rules of its first round.
         findings = [finding for finding in findings if finding.score >= self.needed]
         while self._round(findings):
             bodies = list({f.body.episode: f.body for f in findings}.values())
             findings = self.screen.findings(level_of(bodies), self.needed, self.search)
+        if self.screen.has_bursts:
+            self._round(self._in_bursts(items))
         wholes = {*without_parts([whole for whole, _ in self._kept])}
         return [rule for whole, rule in self._kept if whole in wholes]
+
+    def _in_bursts(self, items: Level) -> list[Finding]:
+        """For each item that has no rule, the best of the others whose bursts it shares."""
+        findings = self.screen.findings(items, self.needed, self.search, beyond_bursts=False)
+        ranked = sorted((f for f in findings if f.gain >= _IN_BURSTS), key=lambda f: f.score)
+        return [*{f.item: f for f in ranked if not self._heads[f.item].explained_by}.values()]
 
     def _round(self, findings: list[Finding]) -> bool:
         """Keep the best rule that passes for each item, and say whether there was any."""

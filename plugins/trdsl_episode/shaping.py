@@ -76,7 +76,7 @@ class Shaper:
         members, together = [finding, *others], np.zeros(self.steps.item_count, np.int64)
         lags = min(m.low for m in members), max(m.high for m in members) + within
         stream = self.steps.keys, self.steps.bits
-        count_together(*stream, finding.body.starts, finding.item, *lags, together)
+        count_together(*stream, finding.body.starts, finding.item, *lags, within, together)
         for other in others:
             if together[other.item] >= enough:
                 heads = _with(best.rule.head, other.item)
@@ -127,20 +127,30 @@ class Shaper:
 
 @trdsl.kernel
 def count_together(
-    keys: Ints, bits: int, starts: Ids, wanted: int, low: int, high: int, counts: MutableInts
+    keys: Ints,
+    bits: int,
+    starts: Ids,
+    wanted: int,
+    low: int,
+    high: int,
+    within: int,
+    counts: MutableInts,
 ) -> None:
-    """For each item, the starts that have both it and the wanted one within those lags."""
+    """For each item, the starts that have it `within` steps of the wanted one, at those lags."""
     mask, met_in = (1 << bits) - 1, np.full(len(counts), -1, np.int64)
     for start in starts:
-        first = start
-        while keys[first] >> bits < (keys[start] >> bits) + low:
-            first += 1
-        past, has_wanted = first, False
-        while keys[past] >> bits <= (keys[start] >> bits) + high:
-            past, has_wanted = past + 1, has_wanted or keys[past] & mask == wanted
-        for event in range(first, past if has_wanted else first):
-            counts[keys[event] & mask] += met_in[keys[event] & mask] != start
-            met_in[keys[event] & mask] = start
+        near = start
+        while keys[near] >> bits < (keys[start] >> bits) + low:
+            near += 1
+        event, last = near, (keys[start] >> bits) + high
+        while keys[event] >> bits <= last:
+            step = keys[event] >> bits
+            while keys[event] & mask == wanted and keys[near] >> bits <= min(step + within, last):
+                if keys[near] >> bits >= step - within:
+                    counts[keys[near] & mask] += met_in[keys[near] & mask] != start
+                    met_in[keys[near] & mask] = start
+                near += 1
+            event += 1
 
 
 def _with(episode: Episode, item: int) -> Iterator[Episode]:

@@ -107,8 +107,8 @@ def test_screening_finds_the_windows_of_a_count_of_pairs(items, gridded):
     grid = np.bincount(keys, minlength=4000 * stride).astype(np.int8) if gridded else np.int8([])
     rates = np.where(np.arange(stride) < 5, 0.1, 0)
     counts, found = np.empty(bodies, int), np.empty((5 * bodies, lags.FIGURES))
-    arrays = level.bounds, level.starts, level.ends, rates
-    lags.screen(steps.keys, grid, steps.bits, longest, *arrays, 1.0, 1, 3.0, counts, found.ravel())
+    arrays = level.bounds, level.starts, level.ends, rates, 1.0, np.zeros(longest + 1)
+    lags.screen(steps.keys, grid, steps.bits, longest, *arrays, 1, 3.0, counts, found.ravel())
     expected, rows, (time, item) = [], np.empty((5, lags.FIGURES)), np.divmod(keys, stride)
     for body in range(bodies):
         table, (began, ended) = np.zeros((longest + 1, 5), int), time[[*level.occurrences(body)],]
@@ -125,9 +125,13 @@ def test_items_that_follow_a_start_together_are_counted_once():
     random = np.random.default_rng(0)
     time, item = random.integers(0, 300, 400), random.integers(0, 5, 400, np.int32)
     steps, counts = Steps.of(np.zeros(400, np.int32), time, item, 5, 20), np.zeros(5, int)
-    shaping.count_together(steps.keys, steps.bits, steps.events_of(0), 1, 2, 5, counts)
-    after = [{*item[(time >= t + 2) & (time <= t + 5)]} for t in {*time[item == 0]}]
-    assert counts.tolist() == [sum({1, other} <= each for each in after) for other in range(5)]
+    shaping.count_together(steps.keys, steps.bits, steps.events_of(0), 1, 2, 9, 2, counts)
+    after = [np.flatnonzero((time >= t + 2) & (time <= t + 9)) for t in {*time[item == 0]}]
+    near = [
+        {item[b] for a in events for b in events if item[a] == 1 and abs(time[a] - time[b]) <= 2}
+        for events in after
+    ]
+    assert counts.tolist() == [sum(other in each for each in near) for other in range(5)]
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -64,6 +64,26 @@ def bursts(seed):
     return together(*parts)
 
 
+def shared_bursts(names, count, size, length):
+    random = np.random.default_rng(0)
+    times = np.repeat(random.integers(0, 400_000, count), size)
+    times += random.exponential(length, len(times)).astype(int)
+    return pl.DataFrame({"time": times, "event": random.integers(0, names, len(times)).astype(str)})
+
+
+def test_a_body_may_be_longer_than_the_gaps_within_bursts():
+    pattern = planted(1, [("a", 0), ("b", (10, 16))], [("c", 70)], count=200, length=400_000)
+    lone = [planted(seed, [(name, 0)], [], length=400_000) for seed, name in enumerate("ab", 2)]
+    rules = mine(together(shared_bursts(3, 100, 40, 20), pattern, *lone), horizon=100, target="c")
+    assert found(rules) == {((("a",), ("b",)), (("c",),), 70)}
+
+
+def test_a_name_that_only_shares_bursts_gets_one_rule_at_most():
+    heads = [head for _, head, _ in found(mine(together(shared_bursts(12, 500, 6, 5)), horizon=40))]
+    assert 0 < len(heads) == len({*heads})
+    assert not mine(together(shared_bursts(40, 8000, 2, 2)), horizon=10)
+
+
 def shared_rhythm(seed):
     random, parts = np.random.default_rng(seed), []
     for name in "abcd":
