@@ -67,6 +67,12 @@ class Evaluator:
         evaluator._owned, evaluator._built = owned, built
         return evaluator
 
+    def with_jobs(self, jobs: int | None) -> "Evaluator":
+        """One that shares all that this has built, and runs on so many threads."""
+        evaluator = copy.copy(self)
+        evaluator._jobs = jobs
+        return evaluator
+
     def evaluate(self, rules: Rules) -> Results:
         rules = as_rules(rules)
         settings = [self._setting(rule) for rule in rules]

@@ -34,10 +34,10 @@ class Judge:
         # An evaluator keeps every name that it meets, and in the end would have fetched them all.
         return Evaluator(self._data, jobs=1) if isinstance(self._data, Spread) else self._evaluator
 
-    def measures(self, rules: Sequence[Rule]) -> Results:
+    def measures(self, rules: Sequence[Rule], jobs: int | None = 1) -> Results:
         if isinstance(self._data, Spread):
-            return measures(rules, self._data, jobs=1)
-        return self._evaluator.evaluate(rules)
+            return measures(rules, self._data, jobs)
+        return self._evaluator.with_jobs(jobs).evaluate(rules)
 
     def with_records(self, data: Dataset, name: str, records: Records) -> "Judge":
         """A judge of its data, as some rule counts time, with one more name."""

@@ -29,10 +29,12 @@ class Selected:
     p: float | None = None
 
 
-def within_thresholds(rules: Sequence[Rule], search: Search, judge: Judge) -> list[Result]:
+def within_thresholds(
+    rules: Sequence[Rule], search: Search, judge: Judge, jobs: int | None = 1
+) -> list[Result]:
     """The measures of the rules that meet the shared options."""
     kept = []
-    for result in judge.measures(rules):
+    for result in judge.measures(rules, jobs):
         failed = next((o for o in _unmet(result, search) if o not in search.traits.applies), None)
         if failed:
             search.removed(flag(failed))
