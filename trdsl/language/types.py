@@ -127,8 +127,8 @@ def type_faults(rule: Rule) -> Iterator[RuleError]:
             continue
         if isinstance(part, ast.Compare | ast.InRange):
             try:
-                for comparison in comparisons(part):
-                    _check_comparison(comparison)
+                # Related rules share their conditions.
+                part.once(_check_comparisons)
             except RuleError as fault:
                 yield fault
         elif isinstance(part, ast.Active):
@@ -142,6 +142,11 @@ def type_faults(rule: Rule) -> Iterator[RuleError]:
     if rule.confidence and rule.confidence.percent > 100:
         message = "a confidence above 100%"
         yield RuleError("confidence-range", message, rule.confidence.span, "use 0% to 100%")
+
+
+def _check_comparisons(part: ast.Compare | ast.InRange) -> None:
+    for comparison in comparisons(part):
+        _check_comparison(comparison)
 
 
 def _check_comparison(test: ast.Compare) -> None:
