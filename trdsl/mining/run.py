@@ -88,7 +88,9 @@ def _searches_all(options: SharedOptions, traits: Traits) -> bool:
 
 
 def _measured(rules: list[Rule], search: Search, judge: Judge) -> list[Result]:
-    """Neighbouring rules share their work, so each thread gets one long run of them."""
+    """Rules share their work, so they stay together here, and a worker gets one long run."""
+    if not search.remote:
+        return selection.within_thresholds(rules, search, judge, search.options.jobs)
 
     def measure(run: Sequence[Rule]) -> list[Result]:
         results = selection.within_thresholds(run, search, judge)

@@ -65,7 +65,7 @@ class Search(Tally):
         self.began, self.interruption = time.monotonic(), threading.Event()
         # Where steps run, if not on this machine's threads.
         self.remote: Remote | None = None
-        self._progress, self.judge = progress, Judge(data, options.seed)
+        self._progress, self.judge = progress, Judge(self.timeline.data, options.seed)
         self._streams_of = functools.cache(Streams)
 
     def adopt(self, unit: Unit | None) -> None:
