@@ -146,7 +146,8 @@ class Alerts(Sequence[Alert]):
         return sum(len(found.columns["kind"]) for found in self._found)
 
     def __iter__(self) -> Iterator[Alert]:
-        return iter(self._listed if self._found else ())
+        # An alert that is dropped once it is read never troubles the garbage collector.
+        return itertools.chain.from_iterable(map(Found.objects, self._found))
 
     @overload
     def __getitem__(self, index: int) -> Alert: ...
@@ -181,7 +182,7 @@ class Alerts(Sequence[Alert]):
     @cached_property
     def _listed(self) -> list[Alert]:
         with collecting_later():
-            return list(itertools.chain.from_iterable(map(Found.objects, self._found)))
+            return list(self)
 
 
 def _order(time: Ints, start: Ints, later: Flags) -> Ints:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from trdsl.arrays import Flags, Floats, Ids, Ints
@@ -21,20 +22,14 @@ class Parsed(NamedTuple):
     line: Ints
     start: Ticks
     end: Ticks | None
-    # Places in `labels`.
-    entity: Ids
-    labels: Sequence[str]
+    # Each row's label, if there is such a column.
+    entity: pl.Series | list[str] | None
     # Places in `names`, or `NO_TEXT`.
     name: Ids
     names: Sequence[str]
     value: Floats
     # The other columns that the rules need: floats, or texts and None.
     others: dict[str, NDArray[Any]]
-
-
-def one_entity(count: int) -> tuple[Ids, Sequence[str]]:
-    """The `entity` and `labels` of rows that have no such column."""
-    return np.zeros(count, np.int32), [""]
 
 
 def no_names(count: int) -> tuple[Ids, Sequence[str]]:

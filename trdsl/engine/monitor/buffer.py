@@ -1,12 +1,13 @@
 """All that a monitor remembers: its entities, their records, and the anchors that wait."""
 
 from collections.abc import Callable, Sequence
-from itertools import count, repeat
 
 import numpy as np
+import polars as pl
 
-from trdsl.arrays import Ints
+from trdsl.arrays import Ids, Ints
 from trdsl.data.records import ONGOING
+from trdsl.engine.monitor.roster import Roster
 from trdsl.engine.monitor.shelf import Columns, Shelf, extended
 
 NEVER = ONGOING
@@ -26,33 +27,36 @@ class Buffer:
             {"rule": np.int32, "start": np.int64, "tie": np.int64}
             | {"status": np.int8, "time": np.int64, "wake": np.int64}
         )
-        self.slots: dict[str, int] = {}
-        self.labels = np.empty(0, object)
+        self.roster = Roster()
         # An entity needs no attention until it has a row, or the watermark reaches its `wake`.
         self.times: Columns = {name: np.empty(0, np.int64) for name in ("wake", *times)}
 
     def __len__(self) -> int:
-        return len(self.slots)
+        return len(self.roster.slots)
 
-    def admit(self, labels: Sequence[str], earliest: int) -> Ints:
-        """The slots of some distinct labels. Nothing has happened before `earliest`."""
-        slots, before = self.slots, len(self.slots)
-        found = np.fromiter(map(slots.get, labels, repeat(-1)), np.int64, len(labels))
-        if len(new := (found < 0).nonzero()[0]):
-            found[new] = np.arange(before, before + len(new))
-            if before + len(new) > len(self.labels):
-                self._make_room(2 * (before + len(new)))
-            newcomers = [labels[place] for place in new.tolist()]
-            slots.update(zip(newcomers, count(before)))
-            self.labels[before : len(slots)] = newcomers
-            for name, times in self.times.items():
-                times[before : len(slots)] = NEVER if name in ("first", "wake") else earliest
-        return found
+    def admit(self, labels: pl.Series | list[str], earliest: int) -> Ints:
+        """The slot of each label. Nothing has happened before `earliest`."""
+        before, slots = len(self), self.roster.admit(labels)
+        if (after := len(self)) > len(self.times["wake"]):
+            self._make_room(2 * after)
+        for name, times in self.times.items() if after > before else ():
+            times[before:after] = NEVER if name in ("first", "wake") else earliest
+        return slots
 
     def widen(self, slots: Ints, first: Ints, last: Ints) -> None:
-        """Take in the times of some rows."""
+        """Take in the times of some rows. A single slot stands for them all."""
+        if len(slots) < len(first):
+            first, last = first.min(keepdims=True), last.max(keepdims=True)
         np.minimum.at(self.times["first"], slots, first)
         np.maximum.at(self.times["last"], slots, last)
+
+    def places(self, slots: Ints, some: Ints) -> Ids:
+        """Where each of some slots is among `slots`, which are in order."""
+        if 16 * len(some) < len(self):
+            return slots.searchsorted(some).astype(np.int32)
+        places = np.empty(len(self), np.int32)
+        places[slots] = np.arange(len(slots))
+        return places.take(some)
 
     def due(self, watermark: int) -> Ints:
         return (self.times["wake"][: len(self)] <= watermark).nonzero()[0]
@@ -62,9 +66,9 @@ class Buffer:
         slots = np.arange(len(self))
         sizes = self.records.counts(slots) + self.waiting.counts(slots)
         kept = np.flatnonzero((sizes > 0) | (self.times["last"][slots] >= watermark))
-        if len(kept) < len(slots):
-            self.labels = self.labels[kept]
-            self.slots = dict(zip(self.labels.tolist(), count()))
+        # Renumbering takes a while, so it waits until a good share of the entities are idle.
+        if len(kept) < 0.8 * len(slots):
+            self.roster.keep(kept)
             self.times = {name: times[kept] for name, times in self.times.items()}
             self.records.renumber(kept)
             self.waiting.renumber(kept)
@@ -84,7 +88,6 @@ class Buffer:
             times[:] = np.where(times == ONGOING, ONGOING, convert(times))
 
     def _make_room(self, entities: int) -> None:
-        self.labels = extended(self.labels, entities)
         self.times = {name: extended(times, entities) for name, times in self.times.items()}
         self.records.make_room(entities)
         self.waiting.make_room(entities)

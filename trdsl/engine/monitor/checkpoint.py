@@ -83,7 +83,7 @@ def state_of(reading: Reading, tracker: Tracker) -> State:
         "pace": tracker.pace.state(),
         "sources": list(names.codes),
         "names": {kind: sorted(getattr(names, kind)) for kind in ("seen", "ended", "valued")},
-        "entities": list(buffer.slots),
+        "entities": list(buffer.roster.slots),
         "times": {name: _packed(times[slots]) for name, times in buffer.times.items()},
         "records": {name: _packed(array) for name, array in buffer.records.get(slots).items()},
         "waiting": {name: _packed(array) for name, array in buffer.waiting.get(slots).items()},

@@ -7,7 +7,7 @@ from trdsl.arrays import Floats, Ids, Ints
 from trdsl.data.column import NO_TEXT
 from trdsl.data.converter import Converter, Rows
 from trdsl.data.roles import Roles
-from trdsl.engine.monitor.arrivals import Parsed, no_names, one_entity
+from trdsl.engine.monitor.arrivals import Parsed, no_names
 from trdsl.host.reader import LINE
 
 # A numeric column, so that the converter hands back the line of each good row.
@@ -24,9 +24,8 @@ def as_parsed(rows: Rows, converter: Converter) -> Parsed:
             cells = np.array([*text.labels, None], object)[text.codes]
         others[column] = cells
     line = others.pop(PLACE).astype(np.int64)
-    entity, labels = one_entity(rows.count) if rows.entity is None else encoded(rows.entity)
     name, names = no_names(rows.count) if rows.name is None else encoded(rows.name)
-    return Parsed(line, rows.start, rows.end, entity, labels, name, names, values_of(rows), others)
+    return Parsed(line, rows.start, rows.end, rows.entity, name, names, values_of(rows), others)
 
 
 def values_of(rows: Rows) -> Floats:
@@ -42,14 +41,7 @@ def lines_with_samples(frame: pl.DataFrame, roles: Roles) -> Ints:
 
 def encoded(cells: pl.Series) -> tuple[Ids, list[str]]:
     """Each cell's place among the distinct texts. Unlike `Labels`, this starts afresh cheaply."""
-    distinct = cells.unique()
-    if cells.dtype.is_integer():
-        numbers = distinct.to_numpy()
-        places = np.empty(numbers.max() + 1, np.int32)
-        places[numbers] = np.arange(len(numbers))
-        return places[cells.to_numpy()], list(map(str, numbers.tolist()))
-    if cells.has_nulls():
-        distinct = distinct.drop_nulls()
+    distinct = cells.unique().drop_nulls()
     codes = cells.cast(pl.Enum(distinct)).to_physical()
     if cells.has_nulls():
         codes = codes.cast(pl.Int32).fill_null(NO_TEXT)

@@ -14,8 +14,11 @@ Columns = dict[str, NDArray[Any]]
 _LEAST_ROOM = 1024
 
 
-def picked(columns: Columns, index: Any) -> Columns:
-    return {name: array[index] for name, array in columns.items()}
+def picked(columns: Columns, index: NDArray[Any] | slice) -> Columns:
+    if isinstance(index, slice):
+        return {name: array[index] for name, array in columns.items()}
+    index = index.nonzero()[0] if index.dtype == bool else index
+    return {name: array.take(index) for name, array in columns.items()}
 
 
 def joined(parts: Sequence[Columns]) -> Columns:
@@ -27,8 +30,16 @@ def joined(parts: Sequence[Columns]) -> Columns:
 
 
 def stable_order(keys: NDArray[Any], limit: int) -> Ints:
-    """numpy sorts narrow integers in linear time."""
-    return keys.astype(np.min_scalar_type(limit), copy=False).argsort(kind="stable")
+    """numpy sorts 16-bit keys in linear time, and plain integers far faster than indices."""
+    if limit < 2**16:
+        return keys.astype(np.min_scalar_type(limit), copy=False).argsort(kind="stable")
+    bits = len(keys).bit_length()
+    if limit >> (63 - bits):
+        return keys.argsort(kind="stable")
+    packed: Ints = keys.astype(np.int64) << bits | np.arange(len(keys))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
 
 
 class Shelf:
@@ -53,7 +64,8 @@ class Shelf:
             return rows | {"entity": np.zeros(count, np.int32)}
         counts = self._count[slots]
         entity: Ids = np.arange(len(slots), dtype=np.int32).repeat(counts)
-        index = (self._first[slots] + counts - counts.cumsum())[entity] + np.arange(len(entity))
+        index = (self._first[slots] + counts - counts.cumsum()).take(entity)
+        index += np.arange(len(entity))
         return picked(self.columns, index) | {"entity": entity}
 
     def put(self, slots: Ints, rows: Columns) -> None:
@@ -62,9 +74,12 @@ class Shelf:
         if self._used + len(entity) > len(self.columns["start"]):
             self._count[slots] = 0
             self._close_gaps(len(entity))
-        order = slice(None) if len(slots) == 1 else stable_order(entity, len(slots))
+        if len(slots) > 1:
+            rows = picked(
+                {name: rows[name] for name in self.columns}, stable_order(entity, len(slots))
+            )
         for name, array in self.columns.items():
-            array[self._used : self._used + len(entity)] = rows[name][order]
+            array[self._used : self._used + len(entity)] = rows[name]
         self._count[slots] = counts = np.bincount(entity, minlength=len(slots))
         self._first[slots] = counts.cumsum() - counts + self._used
         self._used += len(entity)

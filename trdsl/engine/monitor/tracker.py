@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
+import polars as pl
 
 from trdsl.arrays import Ints
 from trdsl.data.dataset import Dataset
@@ -54,16 +55,15 @@ class Tracker:
         new["row"] = row
         new["end"] = np.where(records.lasts, MISSING if end is None else end[row], MISSING)
         latest = start if end is None else np.where(end == MISSING, start, end)
-        entity, labels = rows.entity, rows.labels
-        if late.any():
-            if late.all():
+        labels, count = rows.entity, len(late)
+        if np.count_nonzero(late):
+            if not len(timely := (~late).nonzero()[0]):
                 return Alerts()
-            used = np.unique(entity[~late])
-            entity = used.searchsorted(entity).astype(np.int32)
-            labels = [labels[code] for code in used.tolist()]
-            new, start, latest = picked(new, ~late[row]), start[~late], latest[~late]
-        touched = self.buffer.admit(labels, self.pace.ruler.earliest)
-        self.buffer.widen(touched[entity[~late]], start, latest)
+            new, start, latest = picked(new, ~late[row]), start[timely], latest[timely]
+            if labels is not None:
+                labels = pl.Series(labels)[timely]
+        touched = self.buffer.admit([""] if labels is None else labels, self.pace.ruler.earliest)
+        self.buffer.widen(touched, start, latest)
         self.names.learn(records.names, new["name"], new["end"], new["value"])
         self._untrimmed += len(start)
         self._unswept += len(start)
@@ -72,10 +72,13 @@ class Tracker:
         if not (wanted := new["source"] >= 0).all():
             new = picked(new, wanted.nonzero()[0])
         row = new.pop("row")
-        new["entity"] = slots.searchsorted(touched).astype(np.int32)[entity[row]]
+        new["entity"] = np.zeros(len(row), np.int32)
+        if len(slots) > 1:
+            timely_row = row if len(start) == count else timely.searchsorted(row)
+            new["entity"] = self.buffer.places(slots, touched.take(timely_row))
         new["fresh"] = np.ones(len(row), bool)
         for column in self._setup.cells:
-            cells = rows.others.get(column, np.full(len(late), None))
+            cells = rows.others.get(column, np.full(count, None))
             new[CELL + column] = cells[row].astype(object)
         return self._step(slots, new)
 
@@ -99,7 +102,7 @@ class Tracker:
         if self._sweeping:
             return np.arange(len(self.buffer))
         if self._watermark == before:
-            return np.sort(touched)
+            return np.unique(touched)
         self.buffer.times["wake"][touched] = self._watermark
         return self.buffer.due(self._watermark)
 
@@ -130,7 +133,7 @@ class Tracker:
         buffer, pace, sweeping = self.buffer, self.pace, self._sweeping
         rows = self._stepper.records_of(buffer, slots, new)
         self.carried = len(rows["start"]) - (len(new["start"]) if new else 0)
-        times, labels = picked(buffer.times, slots), buffer.labels[slots]
+        times, labels = picked(buffer.times, slots), buffer.roster.labels[slots]
         now = pace.high if closing else pace.now
         self._stepper.planner.timeline.end = None if self._setup.options.until else now
         until = times["last"] if self._setup.options.until else np.full(len(slots), now)
