@@ -87,8 +87,12 @@ def _of_series(data: trdsl.Dataset, column: str) -> Classes:
 
 def _of_events(data: trdsl.Dataset, column: str) -> Classes:
     events = [name for name in data.events if name.startswith(f"{column}.")]
-    entity = np.concatenate([data[name].entity for name in events])
-    index = np.repeat(np.arange(len(events), dtype=np.float64), [len(data[e]) for e in events])
+    every = (data[name].entity for name in events)
+    owners = [
+        own[np.flatnonzero(np.append(True, own[1:] != own[:-1])[: len(own)])] for own in every
+    ]
+    entity = np.concatenate(owners)
+    index = np.repeat(np.arange(len(events), dtype=np.float64), [*map(len, owners)])
     classes = np.nan_to_num(_constant(data, column, entity, index), nan=NO_CLASS).astype(np.int64)
     heads = [ast.Match(ast.Window(ast.Name(name), _EVER)) for name in events]
     return Classes(column, classes, heads, events)

@@ -8,13 +8,14 @@ import attrs
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Floats, Ints
+from trdsl.arrays import Flags, Floats, Ints
 from trdsl.language import ast
+from trdsl.mining.itemsets import Bits, packed, unpacked
 from trdsl.mining.rounding import roundest_number
 from trdsl.mining.samples import named_series
 from trdsl.parallel import in_threads
+from trdsl_fuzzy import kernels
 from trdsl_fuzzy.classes import MOST_CLASSES, NO_CLASS, Classes
-from trdsl_fuzzy.kernels import fill_degrees
 from trdsl_fuzzy.options import Fuzzy, FuzzySet
 
 SETS = 3
@@ -22,7 +23,6 @@ _POINTS = 256
 _MOST_VALUES = 80_000_000
 _GLANCE = 500
 _BLOCK = 1 << 19
-# With fewer series, threads would only take turns at the interpreter.
 _MANY = 10_000
 # A set's middle may move by this share of the way to its neighbour's, to become round.
 _LEEWAY = 0.05
@@ -42,20 +42,45 @@ class FuzzySeries:
     sets: Sequence[FuzzySet]
     point_of: Ints
     corners: Floats
+    # For some items, the series that fit them by half.
+    _halves: dict[int, Bits] = attrs.field(factory=dict, init=False)
 
     def degrees(self, bodies: Ints) -> Floats:
         """A row for each body: the product of its items' degrees, or NaN if one is unknown."""
         if not bodies.size:
             return np.ones((len(bodies), len(self.classes)))
         degrees = np.empty((len(bodies), len(self.classes)))
-        arrays = self.values.ravel(), self.point_of, self.corners.ravel(), bodies.ravel()
-        fill_degrees(*arrays, bodies.shape[1], degrees.ravel())
+        kernels.fill_degrees(*self._flat, bodies.ravel(), bodies.shape[1], degrees.ravel())
         return degrees
 
-    def take(self, index: slice | Ints) -> "FuzzySeries":
-        """Some of the series."""
-        values = self.values[:, index] if isinstance(index, slice) else self.values.take(index, 1)
-        return attrs.evolve(self, values=values, classes=self.classes[index])
+    def sums(self, bodies: Ints, places: Ints) -> Floats:
+        """For each body, filled up with -1: some series' known degrees, and how many those are."""
+        items, sums = np.unique(bodies[bodies >= 0]), np.zeros((len(bodies), 2))
+        numbered = np.where(bodies < 0, -1, items.searchsorted(bodies)).ravel()
+        kernels.add_up(*self._flat, len(self.classes), items, numbered, places, sums.ravel())
+        return sums
+
+    def fitting(self, body: Ints, but: Flags) -> Ints:
+        """The series that fit a body by half, or else those that fit it best."""
+        for item in {*body.tolist()} - self._halves.keys():
+            self._halves[item] = packed(self.degrees(np.array([[item]]))[0] >= 0.5)
+        # A product is no greater than its factors.
+        halves = np.bitwise_and.reduce([self._halves[item] for item in body.tolist()])
+        places = np.flatnonzero(unpacked(halves, len(but)) > but)
+        values = np.concatenate([self.values[point].take(places) for point in self.point_of[body]])
+        own, degrees = np.arange(len(body)), np.empty(len(places))
+        kernels.fill_degrees(values, own, self.corners[body].ravel(), own, len(body), degrees)
+        if (degrees >= 0.5).any():
+            return places.compress(degrees >= 0.5)
+        [degrees] = self.degrees(body[None])
+        return np.flatnonzero((degrees >= min(0.5, np.fmax.reduce(degrees))) > but)
+
+    @property
+    def _flat(self) -> tuple[Floats, Ints, Floats]:
+        return self.values.ravel(), self.point_of, self.corners.ravel()
+
+    def take(self, part: slice) -> "FuzzySeries":
+        return attrs.evolve(self, values=self.values[:, part], classes=self.classes[part])
 
 
 def fuzzify(miner: Fuzzy, classes: Classes, search: trdsl.Search) -> FuzzySeries:
@@ -84,7 +109,7 @@ def fuzzify(miner: Fuzzy, classes: Classes, search: trdsl.Search) -> FuzzySeries
     def sets_of(row: int) -> Sequence[FuzzySet]:
         return miner.fuzzy_set or _made_sets(values[row], miner.sets or SETS)
 
-    made = in_threads(sets_of, range(len(points)), 1 if len(order) < _MANY else search.options.jobs)
+    made = in_threads(sets_of, range(len(points)), jobs_for(len(order), search))
     sets = [each for at_point in made for each in at_point]
     if not sets:
         raise trdsl.TrdslError("all the series are the same at each point, so none tells a class")
@@ -93,8 +118,13 @@ def fuzzify(miner: Fuzzy, classes: Classes, search: trdsl.Search) -> FuzzySeries
     return FuzzySeries(anchor, points, values, of_start[order], sets, point_of, corners)
 
 
+def jobs_for(series: int, search: trdsl.Search) -> int | None:
+    """With few series, threads would only take turns at the interpreter."""
+    return 1 if series < _MANY else search.options.jobs
+
+
 def _check_classes(classes: Classes, of_start: Ints, entities: int, anchor: str) -> None:
-    present = np.unique(of_start[of_start != NO_CLASS])
+    present = np.flatnonzero(np.bincount(of_start - NO_CLASS)[1:])
     if len(present) > MOST_CLASSES:
         raise trdsl.TrdslError(
             f"{classes.column!r} has {len(present):,} values, and {MOST_CLASSES} classes are the "
@@ -139,11 +169,10 @@ def _read(
         columns = np.searchsorted(usual, offsets, "right") - 1
 
         def copied(block: slice) -> bool:
-            some = order[block]
-            rows[:, block] = table[some].take(columns, 1).T
-            return bool((times[some] - starts.start[some, None] == usual).all())
+            rows[:, block] = table.take(order[block], 0).take(columns, 1).T
+            return bool((times[block] - starts.start[block, None] == usual).all())
 
-        if all(in_threads(copied, blocks(len(order), 4 * len(usual)), jobs)):
+        if all(in_threads(copied, blocks(len(starts), 4 * len(usual)), jobs)):
             return
 
     def look_up(row: int) -> None:
@@ -160,8 +189,9 @@ def blocks(series: int, numbers_each: int) -> list[slice]:
 
 def _made_sets(values: Floats, count: int) -> list[FuzzySet]:
     """Triangles around evenly spaced quantiles, whose degrees add up to 1, and open ends."""
-    if not len(ordered := np.sort(values[np.isfinite(values)])):
+    if not len(ordered := values[np.isfinite(values)]):
         return []
+    ordered.sort()
     middles = sorted({*ordered[(2 * np.arange(count) + 1) * len(ordered) // (2 * count)].tolist()})
     if len(middles) == 1:
         middles = sorted({float(ordered[0]), *middles, float(ordered[-1])})

@@ -13,7 +13,7 @@ from trdsl.arrays import Flags, Floats, Ints
 from trdsl.mining.search import BY_CHANCE
 from trdsl.parallel import in_threads
 from trdsl.stats.rates import FALSE_ALARMS, evidence_needed
-from trdsl_fuzzy.fuzzifying import FuzzySeries, blocks
+from trdsl_fuzzy.fuzzifying import FuzzySeries, blocks, jobs_for
 from trdsl_fuzzy.tables import Tables
 
 # With no more series than this, a bound is too blunt, and the classes are shuffled instead.
@@ -57,15 +57,21 @@ def sound(
     chances = [np.where(cells, p, 1) for cells, p in zip(wanted, chances, strict=True)]
     passed = sum(int((p <= FALSE_ALARMS).sum()) for p in chances)
     search.removed(BY_CHANCE, sum(int(cells.sum()) for cells in wanted) - passed)
-    labels = np.unique(series.classes).tolist()
+    labels = np.flatnonzero(np.bincount(series.classes)).tolist()
     explained = {label: np.zeros(len(series.classes), bool) for label in labels}
-    for label in labels:
-        rivals = _strongest(orders, chances, label, 1)
-        yield from _adding(series, rivals, explained[label], search)
-    for label in labels:
+
+    def rules_for(label: int) -> list[Finding]:
+        return [*_adding(series, _strongest(orders, chances, label, 1), explained[label], search)]
+
+    def rules_against(label: int) -> list[Finding]:
         # A rule for another class already says that it is not this one.
         known = np.any([explained[other] for other in labels if other != label], axis=0)
-        yield from _adding(series, _strongest(orders, chances, label, -1), known, search)
+        return [*_adding(series, _strongest(orders, chances, label, -1), known, search)]
+
+    for rules in (rules_for, rules_against):
+        yield from itertools.chain(
+            *in_threads(rules, labels, jobs_for(len(series.classes), search))
+        )
 
 
 def _chances(series: FuzzySeries, orders: Sequence[Tables], search: trdsl.Search) -> Floats:
@@ -149,33 +155,27 @@ def _adding(
     if not rivals:
         return
     label, sign = rivals[0].label, math.copysign(1, rivals[0].residual)
-    orders = [np.array([*same]) for _, same in itertools.groupby((r.body for r in rivals), len)]
+    bodies = np.full((len(rivals), len(rivals[-1].body)), -1)
+    for row, rival in zip(bodies, rivals, strict=True):
+        row[: len(rival.body)] = rival.body
+    edges = np.searchsorted(series.classes, [label, label + 1])
 
-    def table_of(places: Ints) -> Floats:
-        part = series.take(places)
-        weights = np.column_stack([part.classes == label, np.ones(len(places))])
-        degrees = np.concatenate([*map(part.degrees, orders)])
-        if not np.isnan(fitting := degrees @ weights).any():
-            return np.hstack([fitting, np.broadcast_to(weights.sum(0), fitting.shape)])
-        return np.hstack([np.nan_to_num(degrees) @ weights, ~np.isnan(degrees) @ weights])
-
-    def tables_among(chosen: Flags) -> Floats:
-        places = np.flatnonzero(chosen)
-        parts = [places[block] for block in blocks(len(places), len(rivals) + len(series.points))]
-        return sum(in_threads(table_of, parts, search.options.jobs), np.zeros((len(rivals), 4)))
+    def tables_among(places: Ints) -> Floats:
+        before, own, after = np.split(places, places.searchsorted(edges))
+        inside, outside = (series.sums(bodies, side) for side in (own, np.append(before, after)))
+        return np.stack([inside, inside + outside], 2).reshape(-1, 4)
 
     # Each rival's two-by-two table, of the series that are left.
-    tables, gone = np.array([rival.table for rival in rivals]), explained
-    unused = np.ones(len(rivals))
+    is_first, unused = not explained.any(), np.ones(len(rivals))
+    whole = np.array([rival.table for rival in rivals])
+    tables = whole if is_first else tables_among(np.flatnonzero(~explained))
     while True:
-        fewer_gone = np.count_nonzero(gone) < np.count_nonzero(~explained)
-        tables = tables - tables_among(gone) if fewer_gone else tables_among(~explained)
         evidence = sign * unused * _evidence(*tables.T)
         best = int(evidence.round(9).argmax())
-        if explained.any() and evidence[best] < evidence_needed(search.candidates):
+        if not is_first and evidence[best] < evidence_needed(search.candidates):
             return
         yield rivals[best]
-        [degrees] = series.degrees(rivals[best].body[None])
-        gone = (degrees >= min(0.5, np.fmax.reduce(degrees))) & ~explained
-        explained |= gone
-        unused[best] = 0
+        gone = series.fitting(rivals[best].body, but=explained)
+        tables -= tables_among(gone)
+        explained[gone] = True
+        is_first, unused[best] = False, 0
