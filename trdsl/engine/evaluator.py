@@ -96,11 +96,17 @@ class Evaluator:
         [rule] = as_rules(rule)
         return self._verdicts(Parts.of(rule), self._setting(rule))
 
+    def streams(self, unit: Unit | None) -> Streams:
+        """The sources that rules with that unit get, if the data's ticks are fine enough."""
+        return self._setting_for(unit, 1).streams
+
     def _setting(self, rule: Rule) -> _Setting:
-        unit = rule.preamble.unit
-        timeline = self._timeline(unit)
         conditions = (*ast.conjuncts(rule.body), *ast.conjuncts(rule.head))
         fineness = math.lcm(*(self._fineness(condition, rule) for condition in conditions))
+        return self._setting_for(rule.preamble.unit, fineness)
+
+    def _setting_for(self, unit: Unit | None, fineness: int) -> _Setting:
+        timeline = self._timeline(unit)
         for (known, parts), setting in self._settings.items():
             if known == unit and (parts == fineness or (fineness > 1 and parts % fineness == 0)):
                 return setting

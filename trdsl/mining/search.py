@@ -66,7 +66,6 @@ class Search(Tally):
         # Where steps run, if not on this machine's threads.
         self.remote: Remote | None = None
         self._progress, self.judge = progress, Judge(self.timeline.data, options.seed)
-        self._streams_of = functools.cache(Streams)
 
     def adopt(self, unit: Unit | None) -> None:
         """Count time as a rule file that the user gave does. Call it before anything else."""
@@ -213,9 +212,7 @@ class Search(Tally):
 
     @property
     def _streams(self) -> Streams:
-        # Streams keep every name that they meet, and in the end would have fetched them all.
-        make = Streams if isinstance(self.timeline.data, Spread) else self._streams_of
-        return make(self.timeline)
+        return self.judge.evaluator.streams(self.unit)
 
 
 def records_of(data: Dataset, source: ast.Source) -> Records:
