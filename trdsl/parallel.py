@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -45,9 +46,32 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], jobs: int | None = No
     threads = min(jobs or _jobs.get() or cores(), len(items))
     if threads <= 1:
         return [work(item) for item in items]
-    # A pool for each call survives a fork, and cannot deadlock when calls nest.
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))
+    left, results = deque(enumerate(items)), dict[int, R]()
+    errors: dict[int, BaseException] = {}
+
+    def take_turns() -> None:
+        with contextlib.suppress(IndexError):
+            while not errors:
+                place, item = left.popleft()
+                try:
+                    results[place] = work(item)
+                except BaseException as error:
+                    errors[place] = error
+
+    # Threads for each call survive a fork, and cannot deadlock when calls nest. The caller is one
+    # of them, since a thread takes a while to start and to wake.
+    others = [threading.Thread(target=take_turns) for _ in range(threads - 1)]
+    try:
+        for thread in others:
+            thread.start()
+        take_turns()
+    finally:
+        left.clear()
+        for thread in filter(threading.Thread.is_alive, others):
+            thread.join()
+    if errors:
+        raise errors[min(errors)]
+    return [results[place] for place in range(len(items))]
 
 
 def in_turn(

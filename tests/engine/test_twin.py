@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import trdsl
 from tests import naive
 from tests.strategies import RuleWriter, load_rows, parse_rules, random_rows
-from trdsl.engine import backlog, frames, pairs
+from trdsl.engine import backlog, choosing, frames, pairs
 from trdsl.language.allen import RELATIONS
 
 seeds = st.integers(0, 2**32)
@@ -73,7 +73,16 @@ def test_cutting_the_work_small_changes_nothing(seed):
         patch.setattr(frames, "CHUNK", 3)
         patch.setattr(pairs, "CHUNK", 3)
         patch.setattr(frames, "_SMALL", 0)
+        patch.setattr(choosing, "_MANY", 0)
         assert_agrees(random_rules(seed), random_rows(Random(seed)))
+
+
+@settings(max_examples=15)
+@given(seeds, st.sampled_from(["t-6,t", "t,t+9", "t-inf,t", "t+1,t+inf", "t-4,t.end"]))
+def test_bounds_on_a_count_equal_brute_force(seed, window):
+    bounds = [f"{sign}{number}" for sign in ("<", "<=", ">", ">=") for number in (0, 1, 1.5, 3)]
+    rules = [f"I[t] -> count(B[{window}]){bound}" for bound in bounds]
+    assert_agrees(parse_rules(rules), random_rows(Random(seed), 60))
 
 
 @settings(max_examples=25)

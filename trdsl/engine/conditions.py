@@ -12,11 +12,14 @@ from trdsl.engine.windows import Window
 
 @attrs.frozen(eq=False)
 class Occurs:
+    """With `least` above 1, the window must have one piece."""
+
     window: Window
+    least: int = 1
     scans = False
 
     def truth(self, frame: Frame) -> Bytes:
-        return self.window.occurs(frame)
+        return self.window.occurs(frame, self.least)
 
 
 @attrs.frozen(eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 from trdsl.arrays import Bytes, Flags, Ints
 from trdsl.data.records import ONGOING, Records
 from trdsl.engine.candidates import Candidates
+from trdsl.engine.choosing import Chosen, chosen_records
 from trdsl.engine.frames import Frame, chunks
 from trdsl.engine.limits import Limit, Limits, limits_at
 from trdsl.engine.logic import FALSE, TRUE, UNKNOWN, Condition, all_of, truth_of
@@ -21,6 +22,8 @@ from trdsl.parallel import in_threads
 _NOWHERE = np.iinfo(np.int64).max
 # With more records than this for each row, it pays to search for what limits on ends imply.
 _WORTH_NARROWING = 12
+# A bit that no truth has.
+_TIED = 4
 
 
 class Exists:
@@ -56,15 +59,23 @@ class Exists:
             judged = in_threads(self._judged, chunks(len(self.records)), self._jobs)
             truths, sieves = zip(*judged, strict=True)
             self.own_truth = np.concatenate(truths)
-            self._sieves = [Records.joined(parts) for parts in zip(*sieves, strict=True)]
+            self._sieves = [
+                chosen_records(self.records, parts, self._jobs)
+                for parts in zip(*sieves, strict=True)
+            ]
+        if self.match.pick and (self.own or self.joint):
+            # One look then gives both a picked record's own truth and whether it has rivals.
+            own = np.int8(TRUE) if self.own_truth is None else self.own_truth
+            self._own_or_tied = np.broadcast_to(own, len(self.records)).copy()
+            self._own_or_tied[self.window.stream.tied] |= _TIED
 
-    def _judged(self, part: slice) -> tuple[Bytes, list[Records]]:
+    def _judged(self, part: slice) -> tuple[Bytes, list[tuple[Records, Chosen]]]:
         """Some records' own truth. If it decides alone: the true records, and the unknown ones."""
         frame = Frame.of(self.variable, self.records, part)
         truth = all_of(self.own, frame)
         bare = Records(self.records.entity_count, frame.entity, self.records.start[part])
         decides = not (self.joint or self.match.pick)
-        return truth, [bare.take(truth == wanted) for wanted in (TRUE, UNKNOWN) if decides]
+        return truth, [(bare, Chosen(truth == wanted)) for wanted in (TRUE, UNKNOWN) if decides]
 
     @property
     def is_plain(self) -> bool:
@@ -96,13 +107,10 @@ class Exists:
         truth, tied = truth_of(found), place[:0]
         if not len(self.records) or not (self.own or self.joint):
             return frame, truth, tied, unfinished
-        place = place.clip(0, len(self.records) - 1)
-        if self.own_truth is not None:
-            truth = np.minimum(truth, self.own_truth.take(place))
-        if self.window.stream.tied is not None:
-            tied = np.flatnonzero(self.window.stream.tied.take(place) & found)
+        own = self._own_or_tied.take(place, mode="clip")
+        tied = np.flatnonzero((own >= _TIED) & found)
         pairs = frame.binding(self.variable, self.records, place)
-        return pairs, all_of(self.joint, pairs, truth), tied, unfinished
+        return pairs, all_of(self.joint, pairs, np.minimum(truth, own & ~_TIED)), tied, unfinished
 
     def _try_pairs(self, frame: Frame) -> tuple[Bytes, Flags]:
         best, (ranges, limits) = np.zeros(len(frame), np.int8), self._search(frame)
@@ -179,7 +187,7 @@ class Exists:
 
     def _beyond_ties(self, frame: Frame, places: Ints, side: int) -> Ints:
         """The first of the records that tie with each, or for side 1 the one after the last."""
-        if self.window.stream.tied is None:
+        if not len(self.window.stream.tied):
             return places + side
         return seek(self.records, frame.entity, self.records.start.take(places), side)
 
@@ -226,9 +234,7 @@ class Exists:
     @cached_property
     def _candidates(self) -> Candidates:
         stream, own = self.window.stream, self.own_truth
-        if self.match.pick and (
-            stream.tied is None or 100 * np.count_nonzero(stream.tied) < len(stream.tied)
-        ):
+        if self.match.pick and 100 * len(stream.tied) <= len(stream.records):
             # Few rows have more than one record to try, so an index would not pay.
             own = None
         return Candidates(self.variable, stream, own, self._tests)

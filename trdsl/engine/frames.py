@@ -7,6 +7,7 @@ import numpy as np
 
 from trdsl.arrays import Flags, Ids, Ints
 from trdsl.data.records import ONGOING, Records
+from trdsl.engine.choosing import Chosen
 from trdsl.engine.search import seek
 
 T = TypeVar("T")
@@ -31,16 +32,16 @@ def chunks(count: int) -> list[slice]:
 class Gathered:
     """`array[rows]`, computed only if it is read."""
 
-    def __init__(self, whole: "Ints | Gathered | range", rows: Ints | None = None) -> None:
+    def __init__(self, whole: "Ints | Gathered | range", rows: Chosen | None = None) -> None:
         self._whole, self._rows = whole, rows
 
     def read(self) -> Ints:
         whole, rows = self._whole, self._rows
         if isinstance(whole, range):
-            array = np.arange(whole.start, whole.stop) if rows is None else rows + whole.start
+            array = rows.places + whole.start if rows else np.arange(whole.start, whole.stop)
         else:
             array = whole.read() if isinstance(whole, Gathered) else whole
-            array = array if rows is None else array.take(rows)
+            array = rows.of(array) if rows else array
         self._whole, self._rows = array, None
         return array
 
@@ -48,9 +49,9 @@ class Gathered:
         """`column[self.read()]`, which for a run of places needs no copy."""
         if isinstance(self._whole, range) and self._rows is None:
             return column[self._whole.start : self._whole.stop]
-        return column.take(self.read())
+        return column.take(self.read(), mode="clip")
 
-    def take(self, rows: Ints) -> "Gathered":
+    def take(self, rows: Chosen) -> "Gathered":
         return Gathered(self._whole if self._rows is None else self, rows)
 
 
@@ -72,7 +73,7 @@ class Bound:
         self.moved, self.in_order = moved, in_order
         self._ends: Times | None = None
 
-    def take(self, rows: Ints) -> "Bound":
+    def take(self, rows: Chosen) -> "Bound":
         return Bound(
             self.records, self.place.take(rows), self.start.take(rows), self.moved, self.in_order
         )
@@ -159,19 +160,19 @@ class Frame:
         frame._remembered, frame.room = self._remembered, self.room
         return frame
 
-    def take(self, rows: Ints) -> "Frame":
+    def take(self, rows: Ints | Chosen) -> "Frame":
         """Those rows, which must be in order and may repeat."""
-        one_entity = len(rows) <= len(self) and self.is_one_entity
-        entity = self.entity[: len(rows)] if one_entity else self.entity.take(rows)
+        rows = rows if isinstance(rows, Chosen) else Chosen(rows)
         bound = {variable: bound and bound.take(rows) for variable, bound in self.bound.items()}
-        return Frame(entity, bound, self.origin.take(rows))
+        return Frame(rows.entities(self.entity), bound, self.origin.take(rows))
 
     def where(self, wanted: Flags) -> "Frame":
-        rows = wanted.nonzero()[0]
-        return self if len(rows) == len(self) else self.take(rows)
+        rows = Chosen(wanted)
+        return self if rows.count == len(self) else self.take(rows)
 
     def binding(self, variable: str, records: Records, places: Ints) -> "Frame":
-        bound = Bound(records, Gathered(places), Gathered(records.start, places))
+        """A place just outside the records stands for the nearest."""
+        bound = Bound(records, Gathered(places), Gathered(records.start, Chosen(places)))
         return Frame(self.entity, {**self.bound, variable: bound}, self.origin)
 
     def awaiting(self, variable: str) -> "Frame":

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from trdsl.arrays import Bytes, Flags
+from trdsl.engine.choosing import Chosen
 from trdsl.engine.frames import Frame
 
 FALSE, UNKNOWN, TRUE = 0, 1, 2
@@ -46,16 +47,19 @@ def survivors(
 ) -> tuple[Frame, Bytes]:
     """The conjunction of `truth` and the conditions. Rows where it is false may be left out."""
     for condition in conditions:
-        if truth is None:
-            truth = condition.truth(frame)
-            continue
-        dead = len(truth) - np.count_nonzero(truth)
-        if dead == len(truth):
-            break
-        if dead > (0 if condition.scans else _WORTH_DROPPING * len(truth)):
-            rows = truth.view(bool).nonzero()[0]
-            frame, truth = frame.take(rows), truth.take(rows)
-        truth = np.minimum(truth, condition.truth(frame))
+        if truth is not None:
+            dead = len(truth) - np.count_nonzero(truth)
+            if dead == len(truth):
+                break
+            if dead > (0 if condition.scans else _WORTH_DROPPING * len(truth)):
+                rows = Chosen(truth == TRUE)
+                if rows.count + dead == len(truth):
+                    frame, truth = frame.take(rows), None
+                else:
+                    rows = Chosen(truth != FALSE)
+                    frame, truth = frame.take(rows), rows.of(truth)
+        own = condition.truth(frame)
+        truth = own if truth is None else np.minimum(truth, own)
     return frame, np.full(len(frame), TRUE, np.int8) if truth is None else truth
 
 

@@ -14,23 +14,30 @@ _NAN = np.array(np.nan).view(np.int64).item()
 _at = np.uint64
 
 
-def lags(records: Records, entity: Ids, places: Ints, times: Ints, backward: bool) -> Ints:
-    """From each time to the start of the record at the place, or if `backward` the one before it.
+def alone(records: Records, entity: Ids) -> bool:
+    """Whether the records and the rows are all of one entity."""
+    if not len(records) or not len(entity):
+        return False
+    return bool(records.entity[0] == records.entity[-1] == entity[0] == entity[-1])
+
+
+def lags(records: Records, entity: Ids, places: Ints, times: Ints, step: int = 0) -> Ints:
+    """From each time to the start of the record so many steps on from the place, or back.
 
     Where the entity has no such record, it is `FAR` in that direction.
     """
     found = np.empty(len(places), np.int64)
-    missing = -FAR if backward else FAR
-    _read(records.entity, records.start, entity, places, -backward, missing, times, found)
+    missing = -FAR if step < 0 else FAR
+    _read(records.entity, records.start, entity, places, step, missing, times, found)
     return found
 
 
 def lags_within(
-    records: Records, entity: Ids, places: Ints, times: Ints, backward: bool, limit: int
+    records: Records, entity: Ids, places: Ints, times: Ints, step: int, limit: int
 ) -> Flags:
     """Whether each of those lags is no further than the limit, without holding them."""
     found = np.empty(len(places), bool)
-    _within(records.entity, records.start, entity, places, times, backward, limit, found)
+    _within(records.entity, records.start, entity, places, times, step, limit, found)
     return found
 
 
@@ -74,15 +81,15 @@ def _within(
     entity: Ids,
     places: Ints,
     times: Ints,
-    backward: bool,
+    step: int,
     limit: int,
     found: MutableFlags,
 ) -> None:
     some = len(owners) and len(places)
     alone = some and max(owners[-1], entity[-1]) == min(owners[0], entity[0])
-    flip = -np.int64(backward)
+    flip = step >> 63
     for row in range(_at(len(places))):
-        place, inside = _at(places[row] + flip), False
+        place, inside = _at(places[row] + step), False
         if place < _at(len(owners)):
             # Flipping every bit reverses the order.
             inside = (starts[place] - times[row]) ^ flip <= limit ^ flip

@@ -9,10 +9,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from trdsl.arrays import Flags, Floats, Ids, Ints
+from trdsl.arrays import Floats, Ids, Ints
 from trdsl.data.dataset import Dataset
 from trdsl.data.records import ONGOING, Records
 from trdsl.engine.activity import Activity
+from trdsl.engine.frames import chunks
 from trdsl.engine.recall import Recall
 from trdsl.engine.summaries import Summaries
 from trdsl.engine.timeline import Timeline
@@ -22,7 +23,7 @@ from trdsl.host.source import Takes
 from trdsl.jit import kernel
 from trdsl.language import ast
 from trdsl.language.spans import RuleError
-from trdsl.parallel import limited_to
+from trdsl.parallel import in_threads, limited_to
 
 
 class Stream:
@@ -33,8 +34,8 @@ class Stream:
     frontier: Ints | None = None
     active_frontier: Ints | None = None
 
-    def __init__(self, records: Records, data: Dataset) -> None:
-        self.records = records
+    def __init__(self, records: Records, data: Dataset, jobs: int | None = 1) -> None:
+        self.records, self._jobs = records, jobs
         self._shared = records.entity_count < len(data.entities)
         self._latest = data.extent[1]
         self._summaries: dict[str, Summaries] = {}
@@ -62,14 +63,16 @@ class Stream:
         return self._summaries[function]
 
     @cached_property
-    def tied(self) -> Flags | None:
-        """Which records start together with another of their entity, if any do."""
+    def tied(self) -> Ints:
+        """The places of records that start together with another of their entity. Some repeat."""
         start, entity = self.records.start, self.records.entity
-        places = np.flatnonzero(start[1:] == start[:-1])
+
+        def before_equals(part: slice) -> Ints:
+            return np.flatnonzero(start[1:][part] == start[:-1][part]) + part.start
+
+        places = np.concatenate(in_threads(before_equals, chunks(len(start)), self._jobs))
         places = places.compress(entity[places] == entity[places + 1])
-        tied = np.zeros(len(start), bool)
-        tied[places] = tied[places + 1] = True
-        return tied if len(places) else None
+        return np.append(places, places + 1)
 
     @cached_property
     def longest(self) -> int | None:
@@ -138,7 +141,7 @@ class Streams:
                 records = Records.empty(len(data.entities))
             else:
                 records = (data.shared if shared else data)[source.text]
-            self._made[source, shared] = Stream(records, data)
+            self._made[source, shared] = Stream(records, data, self._jobs)
         return self._made[source, shared]
 
     def _derived(self, call: ast.Call) -> Records:

@@ -1,5 +1,6 @@
 """Planning comparisons: values in floats, and times and durations in exact ticks."""
 
+import math
 import operator
 import sys
 from collections.abc import Callable
@@ -10,8 +11,8 @@ import numpy as np
 
 from trdsl.engine import times, values
 from trdsl.engine.binding import column_of, compares_text
-from trdsl.engine.conditions import CompareCount, CompareValues
-from trdsl.engine.logic import MIRRORED, Condition
+from trdsl.engine.conditions import CompareCount, CompareValues, Occurs
+from trdsl.engine.logic import MIRRORED, Condition, NotAll
 from trdsl.engine.streams import Streams
 from trdsl.engine.times import Sum
 from trdsl.engine.windows import Edge, Window
@@ -48,9 +49,17 @@ class ValuePlanner:
             sign, left, right = MIRRORED[sign], right, left
         match left, right:
             case ast.Aggregate("count", window), ast.Number(number):
-                return CompareCount(sign, self.window(window), float(number))
+                return self._count(sign, self.window(window), float(number))
         text = compares_text(test, self._timeline.data)
         return CompareValues(sign, self.value(left, text), self.value(right, text))
+
+    @staticmethod
+    def _count(sign: str, window: Window, number: float) -> Condition:
+        if sign in ("==", "!=") or len(window.pieces) > 1 or not 0 < number < 2**53:
+            return CompareCount(sign, window, number)
+        # A bound needs only one record looked at: the one that would reach it.
+        least = math.ceil(number) if sign in (">=", "<") else math.floor(number) + 1
+        return Occurs(window, least) if ">" in sign else NotAll((Occurs(window, least),))
 
     def window(self, window: ast.Window) -> Window:
         return Window(window, self._streams.to_search(window.source), self._timeline)

@@ -11,7 +11,7 @@ from trdsl.arrays import Bytes, Flags, Ints
 from trdsl.data.records import Records
 from trdsl.engine.frames import Frame, either
 from trdsl.engine.logic import truth_of
-from trdsl.engine.places import lags, lags_within, mark_between, mark_few
+from trdsl.engine.places import alone, lags, lags_within, mark_between, mark_few
 from trdsl.engine.search import seek
 from trdsl.engine.streams import Stream
 from trdsl.engine.timeline import Timeline
@@ -127,18 +127,18 @@ class Window:
                 unfinished = either(unfinished, awaited)
         return Placed(pieces, unknown, unfinished)
 
-    def occurs(self, frame: Frame) -> Bytes:
+    def occurs(self, frame: Frame, least: int = 1) -> Bytes:
         placed = self.placed(frame)
-        truth = truth_of(self.finds(frame, placed, self.stream.records))
+        truth = truth_of(self.finds(frame, placed, self.stream.records, least))
         return truth if placed.late is None else np.maximum(truth, placed.late.view(np.int8))
 
-    def finds(self, frame: Frame, placed: Placed, records: Records) -> Flags:
-        """Whether any of the records starts in the window, which takes one search a piece."""
+    def finds(self, frame: Frame, placed: Placed, records: Records, least: int = 1) -> Flags:
+        """Whether so many of the records start in some piece, which takes one search for each."""
         found = []
         for (low, high), (left, right) in zip(placed.pieces, self.pieces, strict=True):
             # Related rules tend to share the edge that is nearer to its variable.
             backward = (right.end, abs(right.offset)) < (left.end, abs(left.offset))
-            found.append(self._nearest(frame, records, low, high, backward)[1])
+            found.append(self._nearest(frame, records, low, high, backward, least)[1])
         anywhere: Flags = functools.reduce(np.logical_or, found)
         return anywhere if placed.unknown is None else anywhere & ~placed.unknown
 
@@ -191,19 +191,28 @@ class Window:
                 mark_between(places.take(left), highs, marks)
 
     def _nearest(
-        self, frame: Frame, records: Records, low: Shifted, high: Shifted, backward: bool
+        self,
+        frame: Frame,
+        records: Records,
+        low: Shifted,
+        high: Shifted,
+        backward: bool,
+        nth: int = 1,
     ) -> tuple[Ints, Flags]:
-        """The place of one edge, and whether the next record inward lies within the other."""
+        """The place of one edge, and whether the nth record inward lies within the other."""
         near, far = (high, low) if backward else (low, high)
         owners = self.stream.owners(frame.entity)
         places = frame.seek(records, owners, near.times, near.offset + backward)
+        step = -nth if backward else nth - 1
+        if far.offset == self.timeline.reach * (-1) ** backward and alone(records, owners):
+            return places, places >= -step if backward else places < len(records) - step
         if frame.room <= 1:
-            return places, lags_within(records, owners, places, far.times, backward, far.offset)
+            return places, lags_within(records, owners, places, far.times, step, far.offset)
 
         def measure() -> tuple[Ints, object]:
-            return lags(records, owners, places, far.times, backward), (places, far.times)
+            return lags(records, owners, places, far.times, step), (places, far.times)
 
-        lag, _ = frame.remember((id(places), id(far.times), backward), measure)
+        lag, _ = frame.remember((id(places), id(far.times), step), measure)
         return places, lag >= far.offset if backward else lag <= far.offset
 
 
