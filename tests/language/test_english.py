@@ -58,6 +58,10 @@ def test_sentences(rule, sentence):
     assert said(rule) == sentence
 
 
+def test_a_column_cannot_steer_the_terminal():
+    assert r'the "\u001b[2J" of that A' in said(r'A[t] -> t."\u001b[2J">1')
+
+
 @given(strategies.rules())
 def test_any_rule_is_said_without_notation(rule):
     sentence = in_english(rule)

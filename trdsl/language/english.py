@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from trdsl.language import ast
 from trdsl.language.rules import Rule
 from trdsl.language.scopes import anchor_of
+from trdsl.language.spelling import quote
 from trdsl.language.time_words import TimeWords
 from trdsl.language.types import Kind, kind_of
 
@@ -123,7 +124,7 @@ class RuleWords:
             case ast.Sample(source, at):
                 return f"{self.source(source)} {self.time.at(at)}"
             case ast.Part(variable, field) | ast.Cell(variable, field):
-                return f"the {field} of {self.record(variable)}"
+                return f"the {quote(field)} of {self.record(variable)}"
             case ast.Aggregate(function, window):
                 what, when = self.source(window.source), self.time.window(window)
                 if function == "count":
@@ -156,9 +157,8 @@ class RuleWords:
 
     def source(self, source: ast.Argument) -> str:
         if isinstance(source, ast.List):
-            return _listed(map(self.source, source.items), "and") + " together" * (
-                len(source.items) > 1
-            )
+            together = " together" * (len(source.items) > 1)
+            return _listed(map(self.source, source.items), "and") + together
         if not isinstance(source, ast.Call):
             return str(source)
         inputs = [self.source(argument) for argument in source.arguments]
