@@ -52,7 +52,7 @@ def test_junit_tells_the_three_apart(cli, options, untested):
     assert "miss at 20 in m" in suite[1][0].text
 
 
-@pytest.mark.parametrize("form", ["text", "junit"])
+@pytest.mark.parametrize("form", ["text", "junit", "json"])
 def test_an_entity_cannot_forge_a_ci_command(cli, tmp_path, form):
     (tmp_path / "log.csv").write_text('entity,time,event\n"x\n::error::y \x1b##[error]",0,A\n')
     done = cli("test", "A[t] -> !A[t]", tmp_path / "log.csv", "--format", form)

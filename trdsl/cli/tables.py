@@ -46,7 +46,8 @@ def _aligned(column: Sequence[str]) -> Iterator[str]:
 def print_json(objects: Iterable[Any]) -> None:
     """A list, with one object to a line."""
     lines = map(str.__add__, chain(["\n"], repeat(",\n")), map(json.dumps, objects))
-    _write(chain(["["], lines, ["\n]\n"]))
+    # In a CI log, `##[` would start a command.
+    _write(chain(["["], (line.replace("##", r"#\u0023") for line in lines), ["\n]\n"]))
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
