@@ -88,6 +88,12 @@ def test_changing_later_data_changes_no_forecast():
     assert not first["chance"][-5000:].equals(second["chance"][-5000:])
 
 
+def test_a_split_with_a_vast_exponent_is_refused_at_once():
+    data = trdsl.load({"time": [0, 50, 99], "event": ["A", "T", "A"]})
+    with pytest.raises(trdsl.TrdslError, match="--split cannot be"):
+        trdsl.backtest("A[t] -> T[t,t+9]", data, "T", 10, split="1e999999999")
+
+
 def test_a_backtest_begins_with_the_forecast_made_at_its_split():
     rows = [*log(), ("0", 59_980, "A"), ("1", 59_999, "B")]
     scored = trdsl.backtest(RULES, load(rows), "T", 10, split=60_000).forecasts

@@ -80,10 +80,7 @@ def _lanes(
         for part in step.condition.walk():
             if isinstance(part, ast.Window | ast.Sample):
                 source = rule.preamble.expanded(part.source)
-                pieces = (
-                    (ast.Piece(part.at, part.at),) if isinstance(part, ast.Sample) else part.pieces
-                )
-                yield part, source, _spans(ast.Window(source, pieces), step.frame, verdicts)
+                yield part, source, _spans(ast.Window(source, part.pieces), step.frame, verdicts)
 
 
 def _spans(window: ast.Window, frame: Frame, verdicts: Verdicts) -> list[tuple[int, int]]:

@@ -32,10 +32,8 @@ def check_paths(
         try:
             document = document_at(path)
         except TrdslError as error:
-            message, span = (
-                str(error).removeprefix(f"{path}: "),
-                Span(Document(str(path), ""), 0, 0),
-            )
+            message = str(error).removeprefix(f"{path}: ")
+            span = Span(Document(str(path), ""), 0, 0)
             diagnostics.append(Diagnostic("unreadable", "error", message, "", span))
             status = 2
             continue
@@ -46,6 +44,5 @@ def check_paths(
         diagnostics += found
     counts = Counter(diagnostic.severity for diagnostic in diagnostics)
     tally = ", ".join(counted(counts[s], s) for s in SEVERITIES if counts[s])
-    return Outcome(
-        diagnostics, f"{counted(len(files), 'file')}: {tally or 'no faults'}", int(status)
-    )
+    summary = f"{counted(len(files), 'file')}: {tally or 'no faults'}"
+    return Outcome(diagnostics, summary, int(status))

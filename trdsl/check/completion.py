@@ -7,13 +7,11 @@ from trdsl.language import ast, lexer
 from trdsl.language.spans import Document, RuleError, Span
 from trdsl.language.spelling import KEYWORDS
 
-_FUNCTIONS = (*ast.AGGREGATES, "abs", "active", "hour", "member", "weekday")
-
 
 def completions(document: Document, offset: int) -> dict[str, tuple[str, str]]:
     """Each text, with its kind and a few words about it."""
     found = dict.fromkeys(sorted(KEYWORDS), ("keyword", ""))
-    found |= dict.fromkeys(_FUNCTIONS, ("function", ""))
+    found |= dict.fromkeys((*ast.FUNCTIONS, "active"), ("function", ""))
     found |= {name: ("function", source.summary) for name, source in available("sources").items()}
     comments: list[Span] = []
     try:

@@ -10,6 +10,7 @@ from trdsl.check.units import unit_faults
 from trdsl.host.check import RuleFile
 from trdsl.host.source import call_faults
 from trdsl.language import ast
+from trdsl.language.ast import span_of
 from trdsl.language.lets import let_faults
 from trdsl.language.parser import ParsedFile, parse_statements
 from trdsl.language.rules import Let, Preamble, Rule, Statement, Unit
@@ -48,11 +49,6 @@ def read_file(
     return attrs.evolve(file, rules=tuple(rules), faults=(*faults, *found))
 
 
-def span_of(node: ast.Node) -> Span:
-    assert node.span is not None, "a node that was parsed has a span"
-    return node.span
-
-
 def statement_at(file: RuleFile, span: Span | None) -> Statement | None:
     if span and (index := bisect_right(file.once(statement_starts), span.start)):
         statement = file.statements[index - 1]
@@ -70,9 +66,8 @@ def _preamble(statements: Sequence[Statement], faults: list[RuleError]) -> Pream
     firsts: dict[ast.Name | None, Statement] = {}
     for statement in statements:
         if isinstance(statement, Let | Unit):
-            first = firsts.setdefault(
-                statement.name if isinstance(statement, Let) else None, statement
-            )
+            subject = statement.name if isinstance(statement, Let) else None
+            first = firsts.setdefault(subject, statement)
             try:
                 Preamble.of([first, statement])
             except RuleError as conflict:

@@ -10,10 +10,11 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from trdsl.check.completion import completions
-from trdsl.check.reading import read_file, span_of, statement_at
+from trdsl.check.reading import read_file, statement_at
 from trdsl.check.runner import Diagnostic, check_document
 from trdsl.check.settings import Settings, SettingsFinder
 from trdsl.errors import TrdslError
+from trdsl.language.ast import span_of
 from trdsl.language.english import in_english
 from trdsl.language.formatter import format_document
 from trdsl.language.rules import Rule

@@ -5,8 +5,9 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trdsl.check.reading import span_of, statement_at, statement_starts
+from trdsl.check.reading import statement_at, statement_starts
 from trdsl.host.check import RuleFile
+from trdsl.language.ast import span_of
 from trdsl.language.spans import Span
 
 # No command can use a file that has one of these faults, so `check` never passes it.

@@ -74,6 +74,12 @@ class Call(Node):
     arguments: tuple["Argument", ...] = ()
     keywords: tuple[Keyword, ...] = ()
 
+    @property
+    def inputs(self) -> list["Source"]:
+        """The sources among its arguments, those in lists included."""
+        listed = (a.items if isinstance(a, List) else (a,) for a in self.arguments)
+        return [item for items in listed for item in items if isinstance(item, Source)]
+
 
 _ZERO = Number(0)
 
@@ -120,6 +126,11 @@ class Sample(Node):
 
     source: "Source"
     at: Edge
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        """Where it looks, as a window has it."""
+        return (Piece(self.at, self.at),)
 
 
 @attrs.frozen(slots=False, repr=False, eq=False)
@@ -238,10 +249,20 @@ Condition = Match | Active | Compare | InRange | Relation | Not | And | Or
 
 VALUE_AGGREGATES = ("sum", "mean", "min", "max", "std")
 AGGREGATES = ("count", *VALUE_AGGREGATES, "duration")
+FUNCTIONS = (*AGGREGATES, "abs", "hour", "weekday", "member")
+
+
+def span_of(node: Node) -> Span:
+    assert node.span is not None, "a node that was parsed has a span"
+    return node.span
 
 
 def conjuncts(condition: Condition) -> tuple[Condition, ...]:
     return condition.conditions if isinstance(condition, And) else (condition,)
+
+
+def operands(condition: Not | And | Or) -> tuple[Condition, ...]:
+    return (condition.condition,) if isinstance(condition, Not) else condition.conditions
 
 
 def conjunction(*conditions: Condition, span: Span | None = None) -> Condition:

@@ -16,7 +16,6 @@ from trdsl.language.spelling import quote, read_seconds
 Syntax = Any
 
 _ASCII = {"≤": "<=", "≥": ">=", "≠": "!="}
-_FUNCTIONS = ("abs", "hour", "weekday")
 
 
 class Builder:
@@ -131,12 +130,13 @@ class Builder:
         function, (token, *arguments, _) = self.word(tree), tree.children
         if function in ast.AGGREGATES:
             return ast.Aggregate(function, self.window(self.only_argument(tree)), span=span)
-        if function in _FUNCTIONS:
-            return ast.Function(function, self.value(self.only_argument(tree)), span=span)
-        if function != "member":
-            known = (*ast.AGGREGATES, *_FUNCTIONS, "member")
-            hint = suggest(function, known) or f"the functions are {', '.join(known)}"
+        if function not in ast.FUNCTIONS:
+            hint = (
+                suggest(function, ast.FUNCTIONS) or f"the functions are {', '.join(ast.FUNCTIONS)}"
+            )
             raise self.error(token, f"unknown function '{function}'", hint)
+        if function != "member":
+            return ast.Function(function, self.value(self.only_argument(tree)), span=span)
         match arguments:
             case [argument, Tree("list", [_, *items, _])] if len(items) == 4:
                 corners = tuple(c for c in map(self.value, items) if isinstance(c, ast.Number))

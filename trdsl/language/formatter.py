@@ -35,7 +35,7 @@ def format_document(document: Document, line_length: int) -> str:
     comments, text = list(reversed(parsed.comments)), document.text
     blocks: list[tuple[Span, str]] = []
     for statement in parsed.statements:
-        span, own = _span(statement), []
+        span, own = ast.span_of(statement), []
         while comments and comments[-1].start < span.start:
             blocks.append((comments[-1], comments.pop().text))
         while comments and text.find("\n", span.stop, comments[-1].start) < 0:
@@ -90,7 +90,7 @@ def _lines(statement: Statement, comments: list[Span], width: int) -> list[str]:
 
 def _place(comments: list[Span], chunks: list[_Chunk]) -> tuple[list[str], list[list[str]]]:
     """The comment beside each chunk; and those above the first, then those below each."""
-    starts = [_span(chunk.node).start for chunk in chunks] if comments else []
+    starts = [ast.span_of(chunk.node).start for chunk in chunks] if comments else []
     beside = [""] * len(chunks)
     below: list[list[str]] = [[] for _ in range(len(chunks) + 1)]
     for comment in comments:
@@ -160,8 +160,3 @@ def _require_same(formatted: str, statement: Statement) -> None:
     if parse_statements(Document("", formatted)).statements != (statement,):
         message = "this statement is too near a limit to be formatted"
         raise RuleError("limit", message, statement.span, "make it simpler")
-
-
-def _span(node: ast.Node) -> Span:
-    assert node.span is not None
-    return node.span

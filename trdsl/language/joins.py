@@ -45,10 +45,8 @@ def free_variables(condition: Nested) -> set[str]:
     match condition:
         case Binding(variable, match, inner):
             return free_variables(match).union(*map(free_variables, inner)) - {variable}
-        case ast.Not(negated):
-            return free_variables(negated)
-        case ast.Or(alternatives):
-            return set().union(*map(free_variables, alternatives))
+        case ast.Not() | ast.Or():
+            return set().union(*map(free_variables, ast.operands(condition)))
         case ast.And(parts):
             free: set[str] = set()
             for part in reversed(parts):
@@ -70,8 +68,5 @@ def _joining(conditions: Iterable[Nested]) -> Iterator[ast.Match]:
                 yield condition.match
             yield from _joining(condition.inner)
         elif isinstance(condition, ast.Not | ast.Or):
-            parts = (
-                [condition.condition] if isinstance(condition, ast.Not) else condition.conditions
-            )
-            for part in parts:
+            for part in ast.operands(condition):
                 yield from _joining(nest(ast.conjuncts(part)))

@@ -155,14 +155,8 @@ def skeleton(anchor: Source, conditions: Iterable[Normal]) -> Hashable:
             left, right = part.left, part.right
             return left.shape, right.shape, named(left.variables + right.variables), part[2:]
         if isinstance(part, Seen):
-            pieces = tuple(map(edges, part.pieces))
-            return (
-                named(part.source),
-                pieces,
-                part.least,
-                part.variable and numbers[part.variable],
-                part.pick,
-            )
+            source, pieces = named(part.source), tuple(map(edges, part.pieces))
+            return source, pieces, part.least, part.variable and numbers[part.variable], part.pick
         if isinstance(part, Active):
             return "active", named(part.source), edges(part.piece)
         if isinstance(part, Not):

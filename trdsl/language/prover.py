@@ -157,9 +157,7 @@ class _Search:
 
 
 def _size(formula: Formula) -> int:
-    return (
-        sum(map(_size, formula.parts), 1) if type(formula) is AllOf or type(formula) is OneOf else 1
-    )
+    return sum(map(_size, formula.parts), 1) if isinstance(formula, (AllOf, OneOf)) else 1
 
 
 def _surplus(first: Tally, second: Tally) -> list[Formula]:

@@ -85,9 +85,7 @@ def scope_faults(rule: Rule) -> Iterator[RuleError]:
 def _faults(condition: ast.Condition, bound: list[str], rule: Rule) -> Iterator[RuleError]:
     """Adds to `bound` the variables that later conditions may use."""
     if isinstance(condition, ast.And | ast.Or | ast.Not):
-        for part in (
-            (condition.condition,) if isinstance(condition, ast.Not) else condition.conditions
-        ):
+        for part in ast.operands(condition):
             yield from _faults(part, bound if isinstance(condition, ast.And) else [*bound], rule)
         return
     unbound = {name: at for name, at in reversed(uses(condition)) if name not in bound}

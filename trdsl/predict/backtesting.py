@@ -2,7 +2,7 @@
 
 import math
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
+from decimal import Context
 from fractions import Fraction
 from typing import Any
 
@@ -15,16 +15,20 @@ from trdsl.data.clock import Clock
 from trdsl.data.dataset import Dataset
 from trdsl.data.period import known_at
 from trdsl.data.rescale import StepClock
+from trdsl.engine.activations import as_times
 from trdsl.engine.timeline import Timeline
 from trdsl.errors import TrdslError
 from trdsl.host.mining_options import read_share
 from trdsl.language.parser import Rules
+from trdsl.predict.claims import read_option
 from trdsl.predict.forecasting import Question
 from trdsl.predict.fusion import training_moments
 from trdsl.predict.history import History, Moments
 from trdsl.stats.delays import Ruler
 from trdsl.stats.scores import average_precision, best_threshold, brier
 
+# A vast exponent would take hours to spell out.
+_DIGITS = Context(prec=60, Emin=-99, Emax=99)
 _USUAL_MOMENTS, _MOST_MOMENTS = 5_000_000, 50_000_000
 
 
@@ -84,11 +88,13 @@ def backtest(
         sample, outcomes, worth = training_moments(earlier, learnt)
         level = best_threshold(fusion.chances(earlier, learnt, sample), outcomes, worth)
     else:
-        level = float(_share("--threshold", threshold))
+        level = float(read_option("--threshold", threshold, read_share))
     chances, outcomes = fusion.chances(whole, tracks, moments), whole.outcomes(moments)
     warned = chances >= level
     right = warned & outcomes
     ruler = Ruler.of(timeline)
+    entity = pl.Series(data.entities, dtype=pl.String).gather(moments.entity)
+    time = as_times(moments.time, timeline.data.clock, data.clock)
     return Backtest(
         split=timeline.data.clock.format(cut),
         every=str(timeline.amount(step)),
@@ -104,7 +110,9 @@ def backtest(
         recall=float(right.sum() / outcomes.sum()) if outcomes.any() else None,
         lead_time=ruler.length(_median_lead(whole, moments, right)) if right.any() else None,
         timed=ruler.timed,
-        forecasts=question.table(moments, chance=chances, outcome=outcomes),
+        forecasts=pl.DataFrame(
+            {"entity": entity, "time": time, "chance": chances, "outcome": outcomes}
+        ),
     )
 
 
@@ -134,17 +142,10 @@ def _median_lead(history: History, moments: Moments, right: Flags) -> float:
     return float(np.median((targets - warnings.time)[first]))
 
 
-def _share(option: str, given: Any) -> Fraction:
-    try:
-        return read_share(given)
-    except ValueError as error:
-        raise TrdslError(f"{option} cannot be {str(given)!r}; {error}") from None
-
-
 def _read_split(text: str, timeline: Timeline, horizon: int) -> int:
     earliest, latest, clock = timeline.earliest, timeline.latest, timeline.data.clock
     if text.endswith("%"):
-        cut = earliest + int(_share("--split", text) * (latest - earliest))
+        cut = earliest + int(read_option("--split", text, read_share) * (latest - earliest))
         # A round time reads better, where the horizon is short enough to make little difference.
         cut -= cut % horizon * (20 * horizon < cut - earliest)
     elif isinstance(clock, StepClock):
@@ -163,7 +164,7 @@ def _read_split(text: str, timeline: Timeline, horizon: int) -> int:
 def _ticks(text: str, clock: Clock) -> int:
     try:
         if not clock.dated:
-            return math.floor(Fraction(Decimal(text)) / clock.tick)
+            return math.floor(Fraction(_DIGITS.create_decimal(text)) / clock.tick)
         written = datetime.fromisoformat(text)
     except (ValueError, ArithmeticError):
         example = "2024-03-01 14:30" if clock.dated else "1500"

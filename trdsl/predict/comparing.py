@@ -81,10 +81,8 @@ def compare(
         first, second = contrasts(outcomes, len(listed))
         change = interval = None
         if first.rate and second.rate:
-            change, interval = (
-                second.rate.share - first.rate.share,
-                newcombe(first.rate, second.rate),
-            )
+            change = second.rate.share - first.rate.share
+            interval = newcombe(first.rate, second.rate)
         tests = first.p_confidence, first.p_delay
         sides = first.side, second.side
         found.append(
@@ -130,17 +128,8 @@ def compare_by(
         groups = np.split(np.argsort(code, kind="stable"), sizes.cumsum()[:-1])
         tested = contrasts([outcomes.take(group) for group in groups], len(listed))
         for place, c in zip(present if len(present) else [-1], tested, strict=True):
-            found.append(
-                Group(
-                    rule,
-                    labels[place],
-                    c.differs,
-                    c.side,
-                    c.p_confidence,
-                    c.p_delay,
-                    outcomes.timed,
-                )
-            )
+            tests = c.p_confidence, c.p_delay
+            found.append(Group(rule, labels[place], c.differs, c.side, *tests, outcomes.timed))
     return found
 
 

@@ -107,10 +107,9 @@ class _Rows:
         self.wait_for([Look(edge.variable, edge.end, 0) for edge in edges])
         if match.pick == "last":
             self.wait_for(self._knowledge.looks([match]))
-        records, entity = streams.to_bind(source).records, self.frame.entity
-        lows, highs, _ = Window(match.window, streams.to_bind(source), streams.timeline).ranges(
-            self.frame
-        )
+        stream, entity = streams.to_bind(source), self.frame.entity
+        records, window = stream.records, Window(match.window, stream, streams.timeline)
+        lows, highs, _ = window.ranges(self.frame)
         filled = highs > lows
         # The first of a name's records is the first to be known, but not so of a derived source's.
         any_will_do &= isinstance(source, ast.Name)

@@ -5,21 +5,20 @@ from typing import Any
 
 import attrs
 import numpy as np
-import polars as pl
 
 from trdsl.data.dataset import Dataset
 from trdsl.data.rescale import finer
-from trdsl.engine.activations import as_times
 from trdsl.engine.binding import data_faults, fineness_of, whole_amounts
 from trdsl.engine.evaluator import Evaluator
 from trdsl.engine.planner import Parts
 from trdsl.engine.timeline import Timeline
 from trdsl.errors import TrdslError, notices
+from trdsl.host.mining_options import read_amount
 from trdsl.language import ast
 from trdsl.language.parser import Rules, as_rules, collecting_later
 from trdsl.language.rules import RuleSet
-from trdsl.predict.claims import Unusable, note_left_out, read_length
-from trdsl.predict.fusion import Fusion
+from trdsl.predict.claims import Unusable, note_left_out, read_option
+from trdsl.predict.fusion import Fusion, voices_of
 from trdsl.predict.history import History, Moments, Track
 from trdsl.predict.target import predictors, read_target
 
@@ -39,7 +38,8 @@ class Question:
         budget: int | None,
     ) -> None:
         listed = RuleSet.of(as_rules(rules))
-        self.data, self._jobs, self._budget = Evaluator(data).data, jobs, budget
+        # The evaluator refuses what is not loaded data.
+        data, self._jobs, self._budget = Evaluator(data).data, jobs, budget
         self.name, self._target = target, read_target(target, listed, data)
         self.predictors = predictors(listed, self._target)
         timeline = Timeline(data, listed.preamble.unit)
@@ -62,7 +62,7 @@ class Question:
             )
 
     def ticks(self, option: str, given: Any) -> int:
-        if (ticks := int(self.timeline.ticks(read_length(option, given)))) < 1:
+        if (ticks := int(self.timeline.ticks(read_option(option, given, read_amount)))) < 1:
             least = self.timeline.amount(1)
             raise TrdslError(f"{option} must be at least {least}, the finest time in the data")
         return ticks
@@ -102,13 +102,6 @@ class Question:
                 "so the chances rest mostly on what the rules claim"
             )
         return Fusion.fit(history, self.predictors, tracks)
-
-    def table(self, moments: Moments, **columns: Any) -> pl.DataFrame:
-        entity = pl.Series(self.data.entities, dtype=pl.String).gather(moments.entity)
-        return pl.DataFrame({"entity": entity, "time": self.times(moments.time), **columns})
-
-    def times(self, ticks: Any) -> pl.Series:
-        return as_times(ticks, self.timeline.data.clock, self.data.clock)
 
 
 @attrs.frozen
@@ -154,7 +147,7 @@ def forecast(
     fusion = question.fit(history, tracks)
     moments = Moments(np.arange(len(data.entities), dtype=np.int32), history.data.until)
     chances = fusion.chances(history, tracks, moments)
-    voices = fusion.voices(history, tracks, moments)
+    voices = voices_of(history, tracks, fusion.survivals, moments)
     show = functools.cache(history.data.clock.format)
     with collecting_later():
         reasons: list[list[Reason]] = [[] for _ in data.entities]

@@ -82,7 +82,9 @@ class Fusion:
         # With little data, the target is taken to be rare.
         usual = float((len(history.targets) + 0.5) / (horizons + 50))
         moments, outcomes, worth = training_moments(history, tracks)
-        voices, hazards = _heard(usual, len(moments), _voices(history, tracks, survivals, moments))
+        voices, hazards = _heard(
+            usual, len(moments), voices_of(history, tracks, survivals, moments)
+        )
         # Rules that vouch for more firings than the data has are not overruled by a few.
         vouched = float(np.median([survival.vouched for survival in survivals]))
 
@@ -98,18 +100,14 @@ class Fusion:
     def chances(self, history: History, tracks: Sequence[Track], moments: Moments) -> Floats:
         found = []
         for some in map(moments.take, chunks(len(moments))):
-            voices, hazards = _heard(self.usual, len(some), self.voices(history, tracks, some))
+            spoken = voices_of(history, tracks, self.survivals, some)
+            voices, hazards = _heard(self.usual, len(some), spoken)
             features = _features(history, tracks, self.usual, some, voices, hazards @ self.shares)
             found.append(chance_of(features @ self.corrections))
         return np.concatenate(found)
 
-    def voices(
-        self, history: History, tracks: Sequence[Track], moments: Moments
-    ) -> Iterator[Voice]:
-        return _voices(history, tracks, self.survivals, moments)
 
-
-def _voices(
+def voices_of(
     history: History, tracks: Sequence[Track], survivals: Sequence[Survival], moments: Moments
 ) -> Iterator[Voice]:
     pairs = zip(tracks, survivals, strict=True)

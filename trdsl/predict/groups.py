@@ -45,13 +45,8 @@ class Outcomes:
         return cls(verdicts.verdict, finished, burst, delay, Ruler.of(timeline).timed)
 
     def take(self, index: Ints) -> "Outcomes":
-        return Outcomes(
-            self.verdict[index],
-            self.finished[index],
-            self.burst[index],
-            self.delay[index],
-            self.timed,
-        )
+        arrays = self.verdict[index], self.finished[index], self.burst[index], self.delay[index]
+        return Outcomes(*arrays, self.timed)
 
     def shares(self) -> Observed:
         kept = self.finished & ((self.verdict == TRUE) | (self.verdict == FALSE))

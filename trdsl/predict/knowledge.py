@@ -51,7 +51,7 @@ class Knowledge:
         records = self.streams.to_bind(source).records
         if isinstance(source, ast.Name):
             return records.start
-        lag = max(map(self.lag, _inputs(source)), default=0)
+        lag = max(map(self.lag, source.inputs), default=0)
         return self.outlasted(records.entity, np.minimum(self._released(source), NEVER - lag) + lag)
 
     def _release_times(self, call: ast.Call) -> Ints:
@@ -92,7 +92,7 @@ class Knowledge:
             own = int(taken[0])
         if (taken > own).any():
             raise Unusable(f"nothing limits how long {source.function}() may take to show")
-        return own + max(map(self.lag, _inputs(source)), default=0)
+        return own + max(map(self.lag, source.inputs), default=0)
 
     def end_lag(self, source: ast.Source) -> int:
         """A source that reads its inputs' ends may wait to see whether another input follows."""
@@ -100,7 +100,7 @@ class Knowledge:
             return 0
         waits = available("sources")[source.function].ends == "read"
         own: int = waits * sum(self._durations(source).values())
-        return own + max(map(self.end_lag, _inputs(source)), default=0)
+        return own + max(map(self.end_lag, source.inputs), default=0)
 
     def _durations(self, call: ast.Call) -> dict[str, int]:
         """The finite ones, in ticks."""
@@ -175,8 +175,3 @@ class Knowledge:
                 times = self.outlasted(frame.entity, times)
             known = np.maximum(known, times if ongoing is None else np.where(ongoing, NEVER, times))
         return known
-
-
-def _inputs(call: ast.Call) -> list[Any]:
-    listed = (a.items if isinstance(a, ast.List) else (a,) for a in call.arguments)
-    return [item for items in listed for item in items]

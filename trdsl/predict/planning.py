@@ -13,13 +13,14 @@ from trdsl.data.clock import Clock
 from trdsl.engine.binding import whole_amounts
 from trdsl.engine.timeline import missing_unit
 from trdsl.errors import TrdslError, first_few, suggest
+from trdsl.host.mining_options import read_amount
 from trdsl.host.source import call_faults
 from trdsl.language import ast
 from trdsl.language.parser import Rules, as_rules
 from trdsl.language.rules import RuleSet, Unit
 from trdsl.predict.causes import Cause, causes_of, names_in
 from trdsl.predict.chaining import Chainer, Way
-from trdsl.predict.claims import read_length
+from trdsl.predict.claims import read_option
 from trdsl.predict.climbing import Search
 from trdsl.predict.world import NEVER, World
 from trdsl.stats.intervals import wilson
@@ -69,7 +70,7 @@ def plan(
     actions = list(dict.fromkeys(actions.split(",") if isinstance(actions, str) else actions))
     _check_names(listed, goal, actions, given)
     causes = causes_of(goal, listed, given)
-    limit = None if deadline is None else read_length("--deadline", deadline)
+    limit = None if deadline is None else read_option("--deadline", deadline, read_amount)
     clock, unit, grain = _clock(causes, listed.preamble.unit, limit)
     world = World(causes, given, clock, unit)
     # Half steps serve where whole ones fall only on edges that are left out.

@@ -121,8 +121,6 @@ def _predictor(rule: Rule, target: Parts) -> Predictor | None:
 
 
 def _span(read: ast.Window | ast.Sample) -> ast.Piece:
-    if isinstance(read, ast.Sample):
-        return ast.Piece(read.at, read.at)
     first = min(read.pieces, key=lambda piece: ast.magnitude(piece.low.offset))
     last = max(read.pieces, key=lambda piece: ast.magnitude(piece.high.offset))
     return ast.Piece(first.low, last.high, first.low_open, last.high_open)

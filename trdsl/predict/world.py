@@ -13,7 +13,7 @@ import numpy as np
 from trdsl.arrays import Floats, Ints
 from trdsl.data.clock import Clock
 from trdsl.data.dataset import Dataset
-from trdsl.data.records import Records
+from trdsl.data.records import ONGOING, Records
 from trdsl.engine.evidence import witnesses
 from trdsl.engine.planner import Planner
 from trdsl.engine.search import seek
@@ -27,7 +27,7 @@ from trdsl.predict.claims import claimed_delays
 # Actions in order, each as its time in ticks and its name.
 Schedule = tuple[tuple[int, str], ...]
 
-NEVER = np.iinfo(np.int64).max
+NEVER = ONGOING
 # Rules that feed each other would otherwise multiply their records without limit.
 LONGEST_CHAIN = 40
 MOST_OF_A_NAME = 16
@@ -180,9 +180,8 @@ def _gathered(
 def _same(records: Records, other: Records | None) -> bool:
     if other is None:
         return not len(records)
-    return np.array_equal(records.start, other.start) and np.array_equal(
-        records.entity, other.entity
-    )
+    pairs = (records.start, other.start), (records.entity, other.entity)
+    return all(np.array_equal(*pair) for pair in pairs)
 
 
 def _mixed(seeds: Any, *salts: Any) -> Ints:

@@ -61,9 +61,8 @@ class _Tree:
                 for place, part in enumerate(parts):
                     self.add(part, role, "or " if place else prefix + "either ")
             case ast.Not(inner):
-                self.add(
-                    inner, "absent", prefix + ("no " if isinstance(inner, ast.Match) else "not ")
-                )
+                word = "no " if isinstance(inner, ast.Match) else "not "
+                self.add(inner, "absent", prefix + word)
             case ast.Match(window, variable, pick):
                 text = _pieces(window) + (f" as {pick or ''} {variable}" if variable else "")
                 self._window(prefix + str(window.source), window, role, text, variable)

@@ -122,8 +122,6 @@ def _examples(verdicts: Verdicts, verdict: int) -> Iterator[Example]:
 def _head_window(head: ast.Condition) -> ast.Window | None:
     """The first place that the head looks at, which can depend only on the body's variables."""
     for part in head.walk():
-        if isinstance(part, ast.Window):
-            return part
-        if isinstance(part, ast.Sample):
-            return ast.Window(part.source, (ast.Piece(part.at, part.at),))
+        if isinstance(part, ast.Window | ast.Sample):
+            return ast.Window(part.source, part.pieces)
     return None

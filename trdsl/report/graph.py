@@ -53,10 +53,8 @@ def graph(results: Sequence[Result]) -> Element | None:
     shown: list[Arrow] = []
     names: set[str] = set()
     for arrow in every:
-        if (
-            len(more := names | {arrow.cause, arrow.effect}) <= _MOST_NODES
-            and len(shown) < _MOST_ARROWS
-        ):
+        more = names | {arrow.cause, arrow.effect}
+        if len(more) <= _MOST_NODES and len(shown) < _MOST_ARROWS:
             names = more
             shown.append(arrow)
     if not shown:

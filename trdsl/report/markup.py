@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from trdsl.errors import printable
 
-__all__ = ["Element", "asset", "html", "label", "shortened", "svg", "tag"]
+__all__ = ["Element", "asset", "html", "label", "svg", "tag"]
 
 
 def tag(name: str, /, *children: Element | str | None, **attributes: str | float | None) -> Element:
@@ -32,12 +32,8 @@ def svg(width: float, height: float, *children: Element | None) -> Element:
 
 def label(kind: str, text: str, x: float, y: float, room: int = 200) -> Element:
     """SVG text of at most `room` characters, with the whole as its tooltip if it is cut."""
-    whole = tag("title", text) if len(text) > room else None
-    return tag("text" + kind, shortened(text, room), whole, x=round(x), y=round(y))
-
-
-def shortened(text: str, room: int) -> str:
-    return text if len(text) <= room else text[: room - 1] + "…"
+    shown = (text[: room - 1] + "…", tag("title", text)) if len(text) > room else (text,)
+    return tag("text" + kind, *shown, x=round(x), y=round(y))
 
 
 def asset(name: str, kind: str) -> Element:

@@ -30,8 +30,5 @@ def _folded(rule: Rule, shown: bool) -> Element:
 
 def _output(count: int, *parts: Element) -> str:
     rest = tag("p.faint", f"and {count - _MOST:,} more") if count > _MOST else None
-    return html(
-        tag(
-            "div.trdsl", asset("figures.css", "style"), *parts, rest, None if count else "No rules."
-        )
-    )
+    style = asset("figures.css", "style")
+    return html(tag("div.trdsl", style, *parts, rest, None if count else "No rules."))

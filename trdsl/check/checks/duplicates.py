@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Iterator
 
 from trdsl.check.forms import forms
-from trdsl.check.reading import span_of
 from trdsl.host.check import Check, Finding, RuleFile
+from trdsl.language.ast import span_of
 from trdsl.language.normal import Form
 
 

@@ -4,16 +4,7 @@ from collections.abc import Iterator
 
 from trdsl.check.forms import forms
 from trdsl.host.check import Check, Finding, RuleFile
-from trdsl.language.normal import (
-    Active,
-    All,
-    Any,
-    Edge,
-    Form,
-    Normal,
-    Not,
-    Seen,
-)
+from trdsl.language.normal import Active, All, Any, Edge, Form, Normal, Not, Seen
 from trdsl.language.printer import show_conjunct
 
 Binders = dict[int, Seen]

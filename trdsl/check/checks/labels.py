@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from trdsl.check.reading import span_of
 from trdsl.host.check import Check, Finding, RuleFile
+from trdsl.language.ast import span_of
 from trdsl.language.rules import Rule
 
 

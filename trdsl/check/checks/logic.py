@@ -71,10 +71,8 @@ def _prove(
             message = "the head can never hold when the body does"
             yield "head-never-holds", _conflict(form, body + head, proof, message)
     elif may_always_hold and proof.never_fails(form.anchor, body, head):
-        hint = (
-            _without_anchor(form, head[0].written)
-            or "no data can make it miss, so it tests nothing"
-        )
+        hint = _without_anchor(form, head[0].written)
+        hint = hint or "no data can make it miss, so it tests nothing"
         message = "the head always holds when the body does"
         yield "head-always-holds", Finding(form.rule.head, message, hint)
     elif len(body + head) <= MOST_CONDITIONS:

@@ -11,8 +11,8 @@ from trdsl.check.checks.windows import with_empty_windows
 from trdsl.check.forms import proofs
 from trdsl.check.neighbours import Entry, Neighbours
 from trdsl.check.ranges import may_clash, may_imply
-from trdsl.check.reading import span_of
 from trdsl.host.check import Check, Finding, RuleFile
+from trdsl.language.ast import span_of
 from trdsl.language.normal import Form
 
 # The proofs that may be tried for a file's rules in all, and for each of them at the least.
@@ -98,9 +98,9 @@ def _floor(form: Form) -> Decimal | None:
 
 
 def _share(form: Form) -> Decimal:
-    if (confidence := form.rule.confidence) is None:
-        return Decimal(100)
-    return confidence.percent - (0 if confidence.at_least else _SLACK)
+    """The least confidence that a rule may be taken to claim."""
+    stated = form.rule.confidence
+    return stated.percent - _SLACK * (not stated.at_least) if stated else Decimal(100)
 
 
 def _rests_on(form: Form | None, base: Form, sources: dict[int, Form]) -> bool:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from trdsl.check.checks.names import used_as_series
-from trdsl.check.reading import span_of, statement_at
+from trdsl.check.reading import statement_at
 from trdsl.host.check import Check, Finding, RuleFile
 from trdsl.language import ast
+from trdsl.language.ast import span_of
 from trdsl.language.rules import Rule
 
 

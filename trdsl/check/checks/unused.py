@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from trdsl.check.reading import span_of, statement_at
+from trdsl.check.reading import statement_at
 from trdsl.host.check import Check, Finding, RuleFile
 from trdsl.language import ast
+from trdsl.language.ast import span_of
 from trdsl.language.rules import Let, Rule
 from trdsl.language.scopes import uses
 
@@ -44,10 +45,7 @@ def _unused(conjuncts: list[ast.Condition], needed: set[str]) -> Iterator[ast.Ma
                 yield condition
             later.discard(condition.variable)
         if isinstance(condition, ast.Not | ast.Or):
-            inner = (
-                [condition.condition] if isinstance(condition, ast.Not) else condition.conditions
-            )
-            for part in inner:
+            for part in ast.operands(condition):
                 yield from _unused([*ast.conjuncts(part)], later)
         else:
             later.update(variable for variable, _ in uses(condition))

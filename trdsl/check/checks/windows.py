@@ -80,8 +80,5 @@ def _by_variables(form: Form, file: RuleFile) -> Iterator[Finding]:
             yield _reversed(written.window.pieces[0])
 
 
-def empty_window(file: RuleFile) -> list[Finding]:
-    return file.once(empty_windows)
-
-
-CHECKS = {"empty-window": Check("A window that is reversed or empty.", empty_window, "error")}
+_SUMMARY = "A window that is reversed or empty."
+CHECKS = {"empty-window": Check(_SUMMARY, lambda file: file.once(empty_windows), "error")}
