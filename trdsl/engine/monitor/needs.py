@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from trdsl.engine.extents import Extents
 from trdsl.engine.planner import Parts
 from trdsl.host.installed import available
 from trdsl.language import ast
-from trdsl.language.scopes import uses
 
 
 class Read(NamedTuple):
@@ -16,12 +16,6 @@ class Read(NamedTuple):
     source: ast.Source
     since: float
     also: Literal["previous", "active", None] = None
-
-
-class _Range(NamedTuple):
-    source: ast.Source
-    low: float
-    high: float
 
 
 class Needs:
@@ -33,8 +27,7 @@ class Needs:
         conditions: Sequence[ast.Condition],
         measure: Callable[[ast.Amount], float],
     ) -> None:
-        self._measure = measure
-        self._ranges = {parts.variable: _Range(parts.source, 0, 0)}
+        self._extents = extents = Extents(parts, conditions, measure)
         self.reads = [Read(parts.source, 0)]
         # The latest time looked at, but for the length of each variable in `hops`.
         self.ahead: float = 0
@@ -44,73 +37,51 @@ class Needs:
         self.outlives = False
         # Whether a record that is there may count only once the watermark has passed it.
         self.lags = False
-        nodes = [node for condition in conditions for node in condition.walk()]
-        self._used = {variable for condition in conditions for variable, _ in uses(condition)}
-        for node in nodes:
+        edges = []
+        for node in extents.nodes():
             self._visit(node)
-        edges = [node for node in nodes if isinstance(node, ast.Edge)]
+            edges += [node] if isinstance(node, ast.Edge) else []
         # The only times at which waiting can end, where they are that simple.
         self.moments: list[float] | None = None
         if all(edge.variable == parts.variable and not edge.end for edge in edges):
-            self.moments = sorted({self.ahead, *map(self._offset, edges)})
+            self.moments = sorted({self.ahead, *(extents.edge(edge).high for edge in edges)})
 
     def _visit(self, node: ast.Node) -> None:
+        extents = self._extents
         match node:
             case ast.Match(window, variable, pick):
-                low, high = self._span(window)
                 self.lags |= pick == "first"
-                latest_only = pick == "last" or variable not in self._used
-                if low == -math.inf and latest_only and len(window.pieces) == 1:
-                    self._read(window.source, self._low(window.pieces[0].high), "previous")
+                low, [piece, *others] = extents.span(window).low, window.pieces
+                latest_only = pick == "last" or variable not in extents.used
+                if low == -math.inf and latest_only and not others:
+                    self._read(window.source, extents.edge(piece.high).low, "previous")
                 else:
                     self._read(window.source, low)
-                if variable:
-                    self._ranges[variable] = _Range(window.source, low, high)
             case ast.Active(window) | ast.Aggregate("duration", window):
-                self._read(window.source, self._span(window)[0], "active")
+                self._read(window.source, extents.span(window).low, "active")
                 self.ends_read.add(window.source)
                 self.lags = True
             case ast.Aggregate(_, window):
-                self._read(window.source, self._span(window)[0])
+                self._read(window.source, extents.span(window).low)
             case ast.Sample(source, at):
                 # From a record of the series on, no earlier sample can matter.
-                if self._ranges[at.variable].source != source or self._offset(at) < 0:
-                    self._read(source, self._low(at), "previous")
-                self.outlives |= self._offset(at) > 0
+                if extents.sources[at.variable] != source or extents.offset(at) < 0:
+                    self._read(source, extents.edge(at).low, "previous")
+                self.outlives |= extents.offset(at) > 0
             case ast.Edge(variable, _, end):
-                self.ahead = max(self.ahead, self._high(node))
+                self.ahead = max(self.ahead, extents.edge(node).high)
                 if end:
                     self.hops.add(variable)
-                    self._read_ends(variable)
+                    self.ends_read.add(extents.sources[variable])
             case ast.Part(variable, "end" | "duration"):
-                self._read_ends(variable)
+                self.ends_read.add(extents.sources[variable])
             case ast.Relation(_, left, right):
-                self._read_ends(left)
-                self._read_ends(right)
+                self.ends_read |= {extents.sources[left], extents.sources[right]}
 
     def _read(
         self, source: ast.Source, since: float, also: Literal["previous", "active", None] = None
     ) -> None:
         self.reads.append(Read(source, min(since, 0), also))
-
-    def _read_ends(self, variable: str) -> None:
-        self.ends_read.add(self._ranges[variable].source)
-
-    def _span(self, window: ast.Window) -> tuple[float, float]:
-        low = min(self._low(piece.low) for piece in window.pieces)
-        return low, max(self._high(piece.high) for piece in window.pieces)
-
-    def _low(self, edge: ast.Edge) -> float:
-        offset = self._offset(edge)
-        return offset if math.isinf(offset) else self._ranges[edge.variable].low + offset
-
-    def _high(self, edge: ast.Edge) -> float:
-        offset = self._offset(edge)
-        return offset if math.isinf(offset) else self._ranges[edge.variable].high + offset
-
-    def _offset(self, edge: ast.Edge) -> float:
-        size = ast.magnitude(edge.offset)
-        return self._measure(edge.offset) if size.is_finite() else float(size)
 
 
 def unbounded(parts: Parts, by_entity: bool) -> list[str]:
