@@ -1,11 +1,14 @@
 """How often a link would hold if its shapes had nothing to do with each other."""
 
 import functools
+import itertools
 import math
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
 
+from trdsl.parallel import in_threads
 from trdsl.stats.rates import clumping, divergence
 from trdsl_shape.alphabet import Occurrences, Shape
 from trdsl_shape.links import Link
@@ -14,7 +17,6 @@ from trdsl_shape.tracks import Track
 
 _NOISE_STEPS = 60_000
 _NEIGHBOURS = 8
-_KEPT = 16
 
 
 def evidence(link: Link, expected: float) -> float:
@@ -28,18 +30,25 @@ def evidence(link: Link, expected: float) -> float:
 class Chance:
     """The rates of chance that are particular to shapes."""
 
-    def __init__(self, scale: Scale, seed: int) -> None:
-        self._scale, self._seed = scale, seed
-        self._noise = functools.lru_cache(_KEPT)(self._resampled)
+    def __init__(self, scale: Scale, shapes: Sequence[Shape], seed: int) -> None:
+        self._scale, self._shapes, self._seed = scale, shapes, seed
         self._in_noise = functools.cache(self._found_in_noise)
 
+    def prepare(self, links: Sequence[Link], jobs: int | None) -> None:
+        """Match in noise what these will need, so that no two threads do the same."""
+        near = (shape.series for link in links if self._is_near(link) for shape in link.shapes)
+        noises = [*itertools.product(dict.fromkeys(near), (True, False))]
+        in_threads(lambda noise: self._in_noise(*noise), noises, jobs)
+
     def expected(self, link: Link) -> float:
-        layout, rate = self._scale.layout, link.base_rate
-        if layout.phase is not None:
-            return max(rate, self._in_nearby_frames(link))
-        if link.low < layout.points + 2 * layout.radius:
-            rate *= max(1, *(self._lift_in_noise(link, walk) for walk in (True, False)))
-        return rate
+        if self._scale.layout.phase is not None:
+            return max(link.base_rate, self._in_nearby_frames(link))
+        lifts = (self._lift_in_noise(link, walk) for walk in (True, False) if self._is_near(link))
+        return link.base_rate * max([1, *lifts])
+
+    def _is_near(self, link: Link) -> bool:
+        layout = self._scale.layout
+        return layout.phase is None and link.low < layout.points + 2 * layout.radius
 
     def _in_nearby_frames(self, link: Link) -> float:
         """The rate when each body moves a few frames, which keeps slow swings and each entity."""
@@ -57,17 +66,26 @@ class Chance:
     def _lift_in_noise(self, link: Link, walk: bool) -> float:
         """A match is the best of the windows around it, and so says a little about what comes next
         even in noise: the best rise ends where a fall begins. This is a high estimate of that."""
-        body, head = (self._in_noise(shape, walk) for shape in (link.body, link.head))
+        body, head = (self._in_noise(s.series, walk)[s.name].at(s.match) for s in link.shapes)
         noise = attrs.evolve(link, body=body, head=head)
         hits = int(noise.hits().sum())
         return (hits + 2 * math.sqrt(hits) + 1) / (len(body.found) * noise.base_rate + 1)
 
-    def _found_in_noise(self, shape: Shape, walk: bool) -> Shape:
-        layout, track = self._scale.layout, self._noise(shape.series, walk)
-        curves = [shape.curve, *shape.rivals]
-        [(won, score)] = layout.matches(track, curves, [range(len(curves))], shape.match)
-        found = Occurrences(track.entity[won], won, won, score)
-        return attrs.evolve(shape, found=found, places=len(track))
+    def _found_in_noise(self, series: str, walk: bool) -> dict[str, Shape]:
+        """A series' shapes are matched together, since they are each other's rivals."""
+        shapes, track = (
+            [s for s in self._shapes if s.series == series],
+            self._resampled(series, walk),
+        )
+        curves = [shape.curve for shape in shapes]
+        contests = [[*map(curves.index, (shape.curve, *shape.rivals))] for shape in shapes]
+        matches = self._scale.layout.matches(track, curves, contests, shapes[0].match)
+        return {
+            shape.name: attrs.evolve(
+                shape, found=Occurrences(track.entity[won], won, won, score), places=len(track)
+            )
+            for shape, (won, score) in zip(shapes, matches, strict=True)
+        }
 
     def _resampled(self, series: str, walk: bool) -> Track:
         """The series' values, or its changes, drawn at random. Series sampled together stay so."""
@@ -75,6 +93,6 @@ class Chance:
         size = max(_NOISE_STEPS, *map(len, tracks.values()))
         pool = np.diff(tracks[series].mean) if walk else tracks[series].mean
         pool = pool[np.isfinite(pool)]
-        drawn = pool[np.random.default_rng(self._seed).integers(len(pool), size=size)]
+        drawn = pool.take(np.random.default_rng(self._seed).integers(len(pool), size=size))
         nowhere = np.zeros(size, np.int32), np.zeros(size, np.int64)
         return Track(*nowhere, drawn.cumsum(out=drawn) if walk else drawn)

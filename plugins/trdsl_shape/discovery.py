@@ -46,7 +46,7 @@ def _discover(miner: Shapes, search: trdsl.Search) -> list[trdsl.Rule]:
         search.tried(tried := ranking.tried(len(shapes) * len(heads)))
         # Each length gets an equal share of the risk of a false rule.
         tried *= len(lengths)
-        tools = Writer(scale, search), Chance(scale, options.seed)
+        tools = Writer(scale, search), Chance(scale, shapes, options.seed)
         attempts.append(Attempt(scale, lags, shapes, links, tried, *tools, search))
         if search.stopped:
             break
@@ -103,7 +103,7 @@ def _discretise(
 
 def _every_rule(attempt: Attempt, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     tuned = {shape.name: shape for shape in attempt.shapes}
-    tuned |= {shape.name: shape for link in attempt.links for shape in (link.body, link.head)}
+    tuned |= {shape.name: shape for link in attempt.links for shape in link.shapes}
     targets = search.options.target
     heads = [shape for shape in tuned.values() if not targets or shape.series in targets]
     for body, head in itertools.product(tuned.values(), heads):

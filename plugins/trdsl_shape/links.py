@@ -46,6 +46,10 @@ class Link:
     high: int
 
     @property
+    def shapes(self) -> tuple[Shape, Shape]:
+        return self.body, self.head
+
+    @property
     def base_rate(self) -> float:
         return float(base_rates(self.head, self.high - self.low + 1)[-1])
 
@@ -63,7 +67,7 @@ class Link:
 
 
 def between(keys: Ints, low: Ints, high: Ints) -> Flags:
-    return np.searchsorted(keys, high, "right") > np.searchsorted(keys, low)
+    return np.append(keys, np.iinfo(np.int64).max).take(keys.searchsorted(low)) <= high
 
 
 def base_rates(head: Shape, most: int) -> Floats:

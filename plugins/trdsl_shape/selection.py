@@ -87,6 +87,7 @@ def most_informative(attempts: Sequence[Attempt], search: trdsl.Search) -> Attem
 def significant(attempt: Attempt, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     """The links that beat chance and explain heads that better ones do not, best first."""
     links, needed = attempt.promising, attempt.needed
+    attempt.chance.prepare(links, search.options.jobs)
     found = zip(links, in_threads(attempt.evidence, links, search.options.jobs), strict=True)
     passed = {link: own for link, own in found if own >= needed}
     search.removed(BY_CHANCE, len(attempt.links) - len(passed))
