@@ -1,13 +1,14 @@
 """How often a head holds by chance: with each activation moved to any moment of its entity."""
 
 import math
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
-from trdsl.arrays import Bytes, Ints, MutableInts
+from trdsl.arrays import Bytes, Ids, Ints, MutableInts
+from trdsl.engine.frames import chunks
 from trdsl.engine.logic import FALSE, TRUE
 from trdsl.engine.planner import Parts
 from trdsl.engine.streams import Streams
@@ -16,10 +17,14 @@ from trdsl.engine.verdicts import Verdicts
 from trdsl.engine.windows import Window
 from trdsl.jit import kernel
 from trdsl.language import ast
+from trdsl.parallel import in_threads
 
 _SAMPLE = 20_000
 _SEED = 0
 _DIGIT_BITS = 30
+_NEVER = np.iinfo(np.int64).max
+# Indexing with an unsigned number spares numba's test for a negative one.
+_at = np.uint64
 
 
 @attrs.frozen
@@ -74,13 +79,17 @@ class Odds(NamedTuple):
         return cls(int((truth == TRUE).sum()), int((truth == FALSE).sum()))
 
     @classmethod
-    def of_moments(cls, moments: Ints, weights: Ints) -> "Odds":
+    def of_moments(cls, moments: Ints, weights: Ints, jobs: int | None = 1) -> "Odds":
         """From `BaseRates.moments`, and each entity's activations."""
-        digits = np.zeros(6, np.int64)
-        holds, fails, total = np.ascontiguousarray(moments)
-        _add_digits(holds, fails, total, weights, digits)
-        sums = (enumerate(line[::-1]) for line in digits.reshape(2, -1).tolist())
-        return cls(*(sum(digit << _DIGIT_BITS * at for at, digit in line) for line in sums))
+        moments = np.ascontiguousarray(moments)
+
+        def of_some(part: slice) -> Odds:
+            (holds, fails, total), digits = moments[:, part], np.zeros(6, np.int64)
+            _add_digits(holds, fails, total, weights[part], digits)
+            sums = (enumerate(line[::-1]) for line in digits.reshape(2, -1).tolist())
+            return cls(*(sum(digit << _DIGIT_BITS * at for at, digit in line) for line in sums))
+
+        return reduce(Odds.plus, in_threads(of_some, chunks(len(weights)), jobs))
 
 
 @kernel
@@ -116,7 +125,7 @@ class Draws:
 
 class BaseRates:
     def __init__(self, streams: Streams) -> None:
-        self._timeline = streams.timeline
+        self._timeline, self._jobs = streams.timeline, streams.jobs
         # A cache of a method would be a cycle, and keep the records until the next collection.
         self._window_moments = lru_cache(maxsize=32)(partial(_counted, streams))
 
@@ -127,7 +136,7 @@ class BaseRates:
         if is_exact(verdicts):
             # With one entity any weight gives the same rate.
             weights = verdicts.per_entity if verdicts.anchors.entity_count > 1 else np.array([1])
-            return Odds.of_moments(self.moments(verdicts.parts, grid), weights).rate
+            return Odds.of_moments(self.moments(verdicts.parts, grid), weights, self._jobs).rate
         data, anchors, index = self._timeline.data, verdicts.anchors, in_fixed_order(verdicts)
         draws = Draws(len(index))
         drawn = index[draws.places]
@@ -154,60 +163,69 @@ def _counted(streams: Streams, written: ast.Window, grid: Grid, low: float, high
     stream = streams.to_search(written.source)
     pieces, records = Window(written, stream, timeline).pieces, stream.records
     grid = Grid(grid.origin, step := grid.step or timeline.latest - timeline.earliest + 1)
-    first = grid.at_or_after(np.maximum(data.first, int(max(low, timeline.earliest))))
-    last = np.minimum(data.last, int(min(high - 1, timeline.latest)))
+    low, high = int(max(low, timeline.earliest)), int(min(high - 1, timeline.latest))
     latest = max((e.offset for piece in pieces for e in piece if not e.infinite), default=0)
     # Records lie on the grid, so each reaches whole steps of it, from `since` up to `until`.
     since = np.array([-((edge.offset + edge.inward) // step) * step for _, edge in pieces])
     until = np.array([(-(edge.offset + edge.inward) // step + 1) * step for edge, _ in pieces])
-    owners = stream.owners(np.arange(len(first), dtype=np.int32))
-    runs = records.start, records.offsets.take(owners), records.offsets[1:].take(owners)
+    moments, offsets = np.empty((3, len(data.entities)), np.int64), records.offsets
 
-    def reached(last: Ints) -> tuple[Ints, Ints]:
-        stop, ticks = np.maximum(grid.at_or_before(last) + step, first), np.empty_like(first)
-        _ticks_reached(*runs, since, until, first, stop, np.empty_like(since), ticks)
-        return ticks, stop - first
+    def count(part: slice) -> None:
+        first = grid.at_or_after(np.maximum(data.first[part], low))
+        last = np.minimum(data.last[part], high)
+        stop = grid.at_or_before(last) + step
+        finished = grid.at_or_before(np.minimum(last, data.until[part] - latest)) + step
+        owners = stream.owners(np.arange(part.start, part.stop, dtype=np.int32))
+        runs, spans = (records.start, offsets, owners), (since, until, np.empty_like(since))
+        holds, fails, total = moments[:, part]
+        _ticks_reached(*runs, *spans, first, finished, stop, holds, fails, total)
+        if step > 1:
+            moments[:, part] //= step
 
-    holds, total = reached(last)
-    holds_finished, finished = reached(np.minimum(last, data.until - latest))
-    return np.array([holds, finished - holds_finished, total]) // step
+    in_threads(count, chunks(len(data.entities), len(records)), streams.jobs)
+    return moments
 
 
 @kernel
 def _ticks_reached(
     start: Ints,
-    begin: Ints,
-    end: Ints,
+    offsets: Ints,
+    owners: Ids,
     since: Ints,
     until: Ints,
-    first: Ints,
-    stop: Ints,
     places: MutableInts,
-    ticks: MutableInts,
+    first: Ints,
+    finished: Ints,
+    stop: Ints,
+    holds: MutableInts,
+    fails: MutableInts,
+    total: MutableInts,
 ) -> None:
-    """For each entity, how much of the time from `first` up to `stop` its records' spans cover."""
+    """Of each entity's ticks up to `stop`, how many its records' spans cover, and leave bare.
+
+    Bare ones count only up to `finished`.
+    """
     for entity in range(len(first)):
-        done, limit, total = first[entity], stop[entity], 0
-        if len(since) == 1:
-            for place in range(begin[entity], end[entity]):
-                low, high = max(start[place] + since[0], done), min(start[place] + until[0], limit)
-                total += max(high - low, 0)
-                done = max(done, high)
-        else:
-            for piece in range(len(since)):
-                places[piece] = begin[entity]
-            for _ in range((end[entity] - begin[entity]) * len(since)):
-                soonest, low = -1, 0
+        begin, end = offsets[owners[entity]], offsets[owners[entity] + 1]
+        done, sure, limit, covered, surely = first[entity], finished[entity], stop[entity], 0, 0
+        for piece in range(len(since) if len(since) > 1 else 0):
+            places[piece] = begin
+        for turn in range((end - begin) * len(since)):
+            place, soonest = begin + turn, 0
+            if len(since) > 1:
+                low = _NEVER
                 for piece in range(len(since)):
-                    if places[piece] < end[entity]:
-                        begins = start[places[piece]] + since[piece]
-                        if soonest < 0 or begins < low:
-                            soonest, low = piece, begins
-                high = min(start[places[soonest]] + until[soonest], limit)
+                    if places[piece] < end and start[places[piece]] + since[piece] < low:
+                        soonest, low = piece, start[places[piece]] + since[piece]
+                place = places[soonest]
                 places[soonest] += 1
-                total += max(high - max(low, done), 0)
-                done = max(done, high)
-        ticks[entity] = total
+            low = max(start[_at(place)] + since[_at(soonest)], done)
+            high = start[_at(place)] + until[_at(soonest)]
+            covered += max(min(high, limit) - low, 0)
+            surely += max(min(high, sure) - low, 0)
+            done = max(done, high)
+        holds[entity], total[entity] = covered, max(limit - first[entity], 0)
+        fails[entity] = max(sure - first[entity], 0) - surely
 
 
 def is_exact(verdicts: Verdicts) -> bool:

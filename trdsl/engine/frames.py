@@ -21,9 +21,9 @@ _SMALL, _MOST_REMEMBERED = 1 << 15, 48
 Times = tuple[Ints, Flags | None]
 
 
-def chunks(count: int) -> list[slice]:
-    """Slices of about `CHUNK` that cover that many rows. There is always at least one."""
-    parts = -(-count // CHUNK) or 1
+def chunks(count: int, work: int = 0) -> list[slice]:
+    """At least one slice to cover so many rows, each with about `CHUNK` of them, or of the work."""
+    parts = min(-(-max(count, work) // CHUNK), count) or 1
     # An odd one out would leave the other threads idle.
     parts += parts % 2 * (parts > 1)
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]

@@ -72,7 +72,7 @@ class Stream:
 
         places = np.concatenate(in_threads(before_equals, chunks(len(start)), self._jobs))
         places = places.compress(entity[places] == entity[places + 1])
-        return np.append(places, places + 1)
+        return np.concatenate([places, places + 1])
 
     @cached_property
     def longest(self) -> int | None:
@@ -116,7 +116,7 @@ class Streams:
         built: Mapping[ast.Call, Records] | None = None,
         jobs: int | None = None,
     ) -> None:
-        self.timeline, self._jobs, self.recall = timeline, jobs, Recall()
+        self.timeline, self.jobs, self.recall = timeline, jobs, Recall()
         self._made: dict[tuple[ast.Source, bool], Stream] = {
             (call, False): Stream(records, timeline.data) for call, records in (built or {}).items()
         }
@@ -141,14 +141,14 @@ class Streams:
                 records = Records.empty(len(data.entities))
             else:
                 records = (data.shared if shared else data)[source.text]
-            self._made[source, shared] = Stream(records, data, self._jobs)
+            self._made[source, shared] = Stream(records, data, self.jobs)
         return self._made[source, shared]
 
     def _derived(self, call: ast.Call) -> Records:
         build = available("sources")[call.function].builder()
         inputs = [self._input(argument) for argument in call.arguments]
         keywords = self.keywords(call)
-        with blamed_on(call), limited_to(self._jobs):
+        with blamed_on(call), limited_to(self.jobs):
             return self.checked(build(self.timeline.data, *inputs, **keywords))
 
     def keywords(self, call: ast.Call) -> dict[str, Any]:

@@ -36,7 +36,12 @@ class Verdicts:
     @property
     def per_entity(self) -> Ints:
         """How many activations each entity has."""
-        return np.diff(set_before(self._activated, self.anchors.offsets))
+        bits, offsets = self._activated, self.anchors.offsets
+
+        def counted(part: slice) -> Ints:
+            return np.diff(set_before(bits, offsets[part.start : part.stop + 1]))
+
+        return np.concatenate(in_threads(counted, chunks(len(offsets) - 1), self._jobs))
 
     @cached_property
     def _activated(self) -> Bits:
