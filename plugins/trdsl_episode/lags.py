@@ -1,6 +1,7 @@
 """Counting what follows an episode at each lag, and finding the lags at which it is unusual."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,8 @@ _RATIOS = (1.1, 1.6, 3.0, 8.0, 30.0, 200.0)
 MOST_CROWDING = 2.0
 _LAGS_FOR_FLOOR = 12
 _RUN = 64
+# So many items are searched side by side.
+_LANES = 16
 # So many bytes cannot overflow 16 bits.
 _GRID_RUN = 256
 # Clearing and adding up so many cells costs what tallying one event twice does.
@@ -199,71 +202,113 @@ def _best_windows(
     A window that has `least` hits and a log-likelihood ratio of `needed` gets a row in `found`:
     its item, first and last lags, ratio, hits above chance, and hits. Gives their number.
     """
-    width, count = len(trials), 0
-    for item, rate in enumerate(rates):
-        if totals[item] < least or rate <= 0:
-            continue
-        column = table[item :: len(totals)]
-        # The quietest quarter of the lags shows what bursts that the streams share account for.
-        floor = 1.0 if width > _LAGS_FOR_FLOOR else 0.0
-        for quarter in range(4 * (floor > 0)):
-            hits = tries = 0
-            for lag in range(1 + quarter * (width - 1) // 4, 1 + (quarter + 1) * (width - 1) // 4):
-                hits, tries = hits + column[lag], tries + trials[lag]
-            if tries:
-                floor = min(floor, hits / tries)
-        entry = found[FIGURES * count :]
-        entry[0], entry[3] = item, needed
-        _improve(entry, column, crowd, trials, rate, max(rate, floor), density, usual, least)
-        if entry[3] > needed:
-            # Rivals for one item are compared on one footing, the item's own rate.
-            entry[3] += entry[4] * math.log(max(floor / rate, 1.0))
-        elif floor > _RATIOS[0] * rate:
-            # The window may fill the whole horizon. It ranks below those that stand out.
-            _improve(entry, column, crowd, trials, rate, rate, density, usual, least)
-            entry[3] = needed * (1 + math.log(entry[3] / needed))
-        count += entry[3] > needed
+    width, count, item = len(trials), 0, 0
+    items, floors = np.empty(_LANES, np.int64), np.empty(_LANES)
+    # Running sums over the lags: of the trials, of all the events, and of each item's.
+    sums, cells = np.zeros((2 + _LANES) * width, np.int64), np.zeros(_LANES * width, np.float32)
+    for lag in range(1, width):
+        sums[lag], sums[width + lag] = (
+            sums[lag - 1] + trials[lag],
+            sums[width + lag - 1] + crowd[lag],
+        )
+    while item < len(rates):
+        lanes = 0
+        while item < len(rates) and lanes < _LANES:
+            if totals[item] >= least and rates[item] > 0:
+                column, own, hits = table[item:], sums[(2 + lanes) * width :], 0
+                for lag in range(1, width):
+                    cell = column[np.uintp(lag * len(totals))]
+                    hits += cell
+                    own[np.uintp(lag)], cells[np.uintp(lag * _LANES + lanes)] = hits, cell
+                items[lanes], floors[lanes] = item, max(rates[item], _floor(own, sums, width))
+                lanes += 1
+            item += 1
+        standing_out = filling = _greatest_runs(cells, trials, floors[:lanes])
+        for lane in range(lanes):
+            rate, floor, entry = rates[items[lane]], floors[lane], found[FIGURES * count :]
+            entry[0], entry[3] = items[lane], needed
+            _improve(entry, standing_out, lane, sums, rate, floor, density, usual, least)
+            if entry[3] > needed:
+                # Rivals for one item are compared on one footing, the item's own rate.
+                entry[3] += entry[4] * math.log(floor / rate)
+            elif floor > _RATIOS[0] * rate:
+                # The window may fill the whole horizon. It ranks below those that stand out.
+                if filling is standing_out:
+                    own_rates = np.empty(lanes)
+                    for other in range(lanes):
+                        own_rates[other] = rates[items[other]]
+                    filling = _greatest_runs(cells, trials, own_rates)
+                _improve(entry, filling, lane, sums, rate, rate, density, usual, least)
+                entry[3] = needed * (1 + math.log(entry[3] / needed))
+            count += entry[3] > needed
     return count
+
+
+@trdsl.helper
+def _floor(hits: Ints, tries: Ints, width: int) -> float:
+    """The quietest quarter of the lags shows what bursts that the streams share account for."""
+    floor = 1.0 if width > _LAGS_FOR_FLOOR else 0.0
+    for quarter in range(4):
+        low, high = quarter * (width - 1) // 4, (quarter + 1) * (width - 1) // 4
+        if tries[high] > tries[low]:
+            floor = min(floor, (hits[high] - hits[low]) / (tries[high] - tries[low]))
+    return floor
+
+
+@trdsl.helper
+def _greatest_runs(cells: Any, trials: Ints, rates: Floats) -> Ids:
+    """Kadane's algorithm for each ratio and item, many in one instruction.
+
+    Gives each run of lags with the most hits beyond that ratio, as `first * len(trials) + last`.
+    """
+    size, width = len(_RATIOS) * _LANES, np.int32(len(trials))
+    costs, gains = np.zeros(size, np.float32), np.zeros(size, np.float32)
+    tops, begins = np.zeros(size, np.float32), np.zeros(size, np.int32)
+    runs, zero = np.zeros(size, np.int32), np.float32(0)
+    for row, ratio in enumerate(_RATIOS):
+        for lane, rate in enumerate(rates):
+            costs[row * _LANES + lane] = ratio * rate
+    for lag in range(1, width):
+        tries, first, last = np.float32(trials[lag]), np.int32(lag * width), np.int32(lag)
+        for row in range(len(_RATIOS)):
+            for lane in range(_LANES):
+                at, cell = np.uintp(row * _LANES + lane), cells[np.uintp(lag * _LANES + lane)]
+                begin = begins[at] if gains[at] > zero else first
+                gain = max(gains[at], zero) + cell - costs[at] * tries
+                runs[at] = np.int32(begin + last) if gain > tops[at] else runs[at]
+                gains[at], begins[at], tops[at] = gain, begin, max(gain, tops[at])
+    return runs
 
 
 @trdsl.helper
 def _improve(
     entry: MutableFloats,
-    column: Ints,
-    crowd: Ints,
-    trials: Ints,
+    runs: Ids,
+    lane: int,
+    sums: Ints,
     own_rate: float,
     rate: float,
     density: float,
     usual: Floats,
     least: int,
 ) -> None:
-    needed = entry[3]
-    for ratio in _RATIOS:
-        # Kadane's algorithm for the run with the greatest sum.
-        gain, top, begin, low, high = 0.0, 0.0, 1, 0, 0
-        for lag in range(1, len(trials)):
-            if gain <= 0:
-                gain, begin = 0.0, lag
-            gain += column[lag] - ratio * rate * trials[lag]
-            if gain > top:
-                top, low, high = gain, begin, lag
-        if not high:
+    needed, width = entry[3], len(usual)
+    for run in runs[lane::_LANES]:
+        if not run:
             return
-        hits = tries = others = 0
-        for lag in range(low, high + 1):
-            hits, tries = hits + column[lag], tries + trials[lag]
-            others += crowd[lag] - column[lag]
+        low, high, own = run // width, run % width, (2 + lane) * width
+        tries, hits = sums[high] - sums[low - 1], sums[own + high] - sums[own + low - 1]
+        others = sums[width + high] - sums[width + low - 1] - hits
         crowding = others / max((density - rate) * tries, 1e-9)
         chance = tries * rate * min(max(crowding, 1.0), MOST_CROWDING)
-        score = _likelihood(hits, tries, chance)
-        if hits >= least and score > entry[3]:
+        score = _likelihood(hits, tries, chance) if hits >= least else 0.0
+        if score > entry[3]:
             # In bursts of many names, each would follow each if the names were dealt at random.
             anywhere = tries * (usual[high] - usual[low - 1]) / (high - low + 1)
             dealt = own_rate * min(others / max(density - own_rate, 1e-9), anywhere)
             if dealt <= chance or _likelihood(hits, tries, dealt) > needed / 2:
                 entry[1], entry[2], entry[3] = low, high, score
-                entry[4], entry[5] = min(hits - chance, trials[high]), hits
+                entry[4], entry[5] = min(hits - chance, sums[high] - sums[high - 1]), hits
 
 
 @trdsl.helper
