@@ -15,28 +15,29 @@ def count_lags(
     heads: Ints,
     begins: Ints,
     ends: Ints,
+    rows: Ids,
     borders: Ints,
     guesses: Ids,
     shift: int,
     table: MutableInts,
 ) -> None:
-    """Add to `table[name, bin]` each record that lies that bin's lag before a head.
+    """Add to `table[rows[name], bin]` each record that lies that bin's lag before a head.
 
     Bin `b` holds the lags from `borders[b]` up to `borders[b + 1]`, and a head's records in any bin
     run from its place in `begins` up to that in `ends`. `guesses[(lag - borders[0]) >> shift]` is
-    the lag's bin or an earlier one, which spares a branch that is hard to predict.
+    the lag's bin, or with a shift perhaps an earlier one.
     """
-    bins, head = len(borders) - 1, 0
+    bins, head, u = len(borders) - 1, 0, np.uint64
     while head < len(heads):
         time, first = heads[head], head
         while head < len(heads) and heads[head] == time:
             head += 1
-        for place in range(np.uint64(begins[first]), np.uint64(ends[first])):
-            lag = time - positions[place]
-            slot = np.int64(guesses[np.uint64((lag - borders[0]) >> shift)])
-            while lag >= borders[np.uint64(slot + 1)]:
+        latest = time - borders[0]
+        for place in range(u(begins[first]), u(ends[first])):
+            slot = np.int64(guesses[u((latest - positions[place]) >> shift)])
+            while shift and time - positions[place] >= borders[u(slot + 1)]:
                 slot += 1
-            table[np.uint64(names[place] * bins + slot)] += head - first
+            table[u(rows[u(names[place])] * bins + slot)] += head - first
 
 
 @trdsl.kernel

@@ -1,11 +1,13 @@
 """Looking into a window around each of many positions. It is a merge if they are in order."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Flags, Ints, MutableFlags, MutableInts
+from trdsl.arrays import Flags, Ids, Ints, MutableFlags, MutableInts
+from trdsl.engine.search import seek
 
 # The first and last offset of each piece of a window, in order.
 Pieces = tuple[tuple[int, int], ...]
@@ -13,9 +15,15 @@ Pieces = tuple[tuple[int, int], ...]
 
 def places_from(records: Ints, at: Ints, offset: int) -> Ints:
     """For each position, the place of the first record that lies at that offset or later."""
-    places = np.empty(len(at), np.int64)
-    _seek_each(records, np.ascontiguousarray(at), offset, places)
-    return places
+    entity = _zeros(max(len(records), len(at)).bit_length())
+    in_one = trdsl.Records(1, entity[: len(records)], records.view())
+    return seek(in_one, entity[: len(at)], np.ascontiguousarray(at), offset)
+
+
+@functools.cache
+def _zeros(bits: int) -> Ids:
+    """They are never written, and so take no memory."""
+    return np.zeros(1 << bits, np.int32)
 
 
 def spans_in(records: Ints, at: Ints, low: int, high: int) -> tuple[Ints, Ints]:
@@ -31,9 +39,9 @@ def count_in(records: Ints, at: Ints, low: int, high: int) -> Ints:
 
 def any_in(records: Ints, at: Ints, pieces: Pieces) -> Flags:
     """Whether each position has a record in its window."""
-    found = np.zeros(len(at), bool)
+    found, at = np.zeros(len(at), bool), np.ascontiguousarray(at)
     for low, high in pieces:
-        _mark_each(records, np.ascontiguousarray(at), low, high, found)
+        _mark_each(records, at, places_from(records, at, low), high, found)
     return found
 
 
@@ -75,43 +83,11 @@ def affordable(costs: Ints, budget: float) -> Flags:
     return kept
 
 
-@trdsl.helper
-def _seek(records: Ints, place: int, wanted: int) -> int:
-    """The place of the first record at or after `wanted`, given that of the last search."""
-    if place > 0 and records[np.uint64(place - 1)] >= wanted:
-        place = 0
-    if place + 4 <= len(records) and records[np.uint64(place + 3)] >= wanted:
-        # Most moves are short, and counting has no branch to guess.
-        near = 0
-        for ahead in range(3):
-            near += records[np.uint64(place + ahead)] < wanted
-        return place + near
-    size = 8
-    while place + size < len(records) and records[np.uint64(place + size)] < wanted:
-        place += size
-        size += size
-    size = min(size, len(records) - place)
-    while size > 0:
-        half = size >> 1
-        place += (size - half) * (records[np.uint64(place + half)] < wanted)
-        size = half
-    return place
-
-
 @trdsl.kernel
-def _seek_each(records: Ints, at: Ints, offset: int, places: MutableInts) -> None:
-    place = 0
+def _mark_each(records: Ints, at: Ints, places: Ints, high: int, found: MutableFlags) -> None:
     for row in range(len(at)):
-        places[row] = place = _seek(records, place, at[row] + offset)
-
-
-@trdsl.kernel
-def _mark_each(records: Ints, at: Ints, low: int, high: int, found: MutableFlags) -> None:
-    place = 0
-    for row in range(len(at)):
-        place = _seek(records, place, at[row] + low)
-        if place < len(records):
-            found[row] |= records[place] <= at[row] + high
+        if places[row] < len(records):
+            found[row] |= records[np.uint64(places[row])] <= at[row] + high
 
 
 @trdsl.kernel

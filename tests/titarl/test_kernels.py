@@ -31,7 +31,8 @@ def arrays(log, at, borders):
 def test_count_lags(log, heads, borders, scale):
     positions, names, at, _ = arrays(log, heads, borders)
     stretch = Stretch(0, 31, positions * scale, names, [])
-    table = lags_before(NAMES, np.array(borders) * scale, stretch, at * scale)
+    rows = np.arange(NAMES, dtype=np.int32)
+    table = lags_before(rows, NAMES, np.array(borders) * scale, stretch, at * scale)
     for name, (slot, (low, end)) in itertools.product(
         range(NAMES), enumerate(itertools.pairwise(borders))
     ):
