@@ -1,7 +1,9 @@
 """The tests that a mined rule must pass, and the evidence that it has for each."""
 
+import functools
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -20,6 +22,8 @@ from trdsl.mining.holdout import HeldOut
 from trdsl.stats.rates import Rate, evidence
 from trdsl.stats.trial import Chance, Trial
 
+_RULES_REMEMBERED = 4096
+
 
 class Judge:
     """Tests rules on the held-out activations, or on all if none are held out."""
@@ -27,6 +31,8 @@ class Judge:
     def __init__(self, data: Dataset, seed: int, held_out: HeldOut | None = None) -> None:
         self._data, self._evaluator = data, Evaluator(data, jobs=1)
         self._chance, self._held_out = Chance(seed, lambda: records_of_entities(data)), held_out
+        # A rule that a miner has had tested is tested again before it is printed.
+        self._expected = functools.lru_cache(_RULES_REMEMBERED)(lambda *_: dict[Any, Any]())
 
     @property
     def evaluator(self) -> Evaluator:
@@ -52,7 +58,9 @@ class Judge:
         return judge
 
     def trial(self, rule: Rule) -> Trial:
-        return self.trial_of(self.evaluator.verdicts(rule))
+        verdicts = self.evaluator.verdicts(rule)
+        known = self._expected(verdicts.parts, rule.preamble.unit, verdicts.fineness)
+        return attrs.evolve(self.trial_of(verdicts), under_nulls=known)
 
     def trial_of(self, verdicts: Verdicts, among: Flags | None = None) -> Trial:
         if self._held_out:

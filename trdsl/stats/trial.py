@@ -73,6 +73,8 @@ class Trial:
     verdicts: Verdicts
     chance: Chance
     eligible: Flags | None = None
+    # What is known so far, by the null and the number of moves for each activation.
+    under_nulls: dict[tuple[nulls.Null, int], Expected] = attrs.field(factory=dict)
 
     @cached_property
     def shape(self) -> Shape:
@@ -177,15 +179,11 @@ class Trial:
         born, died = nulls.lifetimes(data, entity, self.chance.sizes()[entity])
         return start - born, np.minimum(died, data.until[entity] - self.shape.reach) - start
 
-    @cached_property
-    def _expected(self) -> dict[tuple[nulls.Null, int], Expected]:
-        return {}
-
     def _under(self, null: nulls.Null, moves: int) -> Expected:
         each = int(np.clip(moves // max(len(self._places), 1), *_MOVES_EACH))
-        if (null, each) not in self._expected:
-            self._expected[null, each] = self._moved(null, each)
-        return self._expected[null, each]
+        if (null, each) not in self.under_nulls:
+            self.under_nulls[null, each] = self._moved(null, each)
+        return self.under_nulls[null, each]
 
     def _moved(self, null: nulls.Null, each: int) -> Expected:
         count, parts, shape = len(self._places), self.verdicts.parts, self.shape
