@@ -27,6 +27,7 @@ _CLEAR = 3
 _CUTS_TRIED = 48
 # Each of three levels holds this share of the samples, or it is only some outliers.
 _RAREST = 0.04
+_AMPLE = 100_000
 
 
 class Derived(NamedTuple):
@@ -56,8 +57,9 @@ def derive(miner: "Abstraction", search: Search) -> list[Derived]:
         samples = int(np.clip(len(held) // (len(held) - same_entity.sum()) // 8, 1, _SAMPLES))
         over = _ticks(search, "granularity", miner.granularity, lengths.near(samples * spacing))
         lasting = _ticks(search, "min_extent", miner.min_extent, lengths.near(over // 2))
+        steps = _sample(steps)
         noise = 1.05 * float(np.median(np.abs(steps - np.median(steps))))
-        calls = _states(values[np.isfinite(values)], noise, trdsl.quote(name))
+        calls = _states(_sample(values[np.isfinite(values)]), noise, trdsl.quote(name))
         # The noise in a least-squares change over so many samples.
         by = _CLEAR * noise * np.sqrt(12 / (over / spacing + 5))
         calls |= _trends(changes(held, values, over)[0], by, trdsl.quote(name), lengths.text(over))
@@ -86,6 +88,13 @@ def derive(miner: "Abstraction", search: Search) -> list[Derived]:
 
 def _ticks(search: Search, option: str, given: ast.Amount | None, otherwise: int) -> int:
     return otherwise if given is None else search.ticks(option, given)
+
+
+def _sample(values: Floats) -> Floats:
+    """At random, since every so many could fall in step with a rhythm."""
+    if len(values) <= _AMPLE:
+        return values
+    return values.take(np.random.default_rng(0).integers(0, len(values), _AMPLE))
 
 
 def _states(values: Floats, noise: float, series: str) -> dict[str, str]:
@@ -126,7 +135,7 @@ def _trends(change: Floats, noise: float, series: str, over: str) -> dict[str, s
     sizes = np.abs(change[np.isfinite(change)])
     if not sizes.any():
         return {}
-    size = max(noise, float(np.quantile(sizes[sizes > 0], 0.98)) / 4)
+    size = max(noise, float(np.quantile(_sample(sizes[sizes > 0]), 0.98)) / 4)
     by = _number(size, size / 8)
     return {
         word: f"trend({series}, direction={word}, by={by}, over={over})"
