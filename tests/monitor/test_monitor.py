@@ -169,19 +169,19 @@ def test_the_state_does_not_grow_as_entities_pass(tmp_path, monkeypatch, rule):
 
 @pytest.mark.parametrize("prefix", [None, "e"])
 def test_entities_that_leave_and_return_keep_their_labels_in_tables_of_any_size(prefix):
-    random, rule, time = np.random.default_rng(0), "A[t] -> B[t,t+900]", np.arange(60_000)
-    entity = pl.Series(random.integers(0, 300, len(time)) + time // 4000 % 9 * 200)
+    random, rule, time = np.random.default_rng(0), "A[t] -> B[t,t+3000]", np.arange(80_000)
+    entity = pl.Series(random.integers(0, 6000, len(time)) + time // 4000 % 9 * 2000)
     entity = prefix + entity.cast(pl.String) if prefix else entity
     event = random.choice([*"ABC"], len(time))
     table = pl.DataFrame({"entity": entity, "time": time, "event": event})
     monitor, alerts = trdsl.Monitor(rule), []
-    for part in table.iter_slices(5000):
+    for part in table.iter_slices(8000):
         late = part.head(1).with_columns(pl.col("time") - 9)
-        for batch in (part[:2], pl.concat([part[2:9], late, part[9:4000]]), part[4000:]):
+        for batch in (part[:2], pl.concat([part[2:9], late, part[9:7000]]), part[7000:]):
             alerts += monitor.push(batch)
     found = [(a.entity, a.anchor, a.kind) for a in alerts + monitor.close() if a.kind != "fired"]
     expected = trdsl.activations(rule, trdsl.load(table)).select("entity", "anchor", "verdict")
-    assert (sorted(found), monitor.late) == (sorted(expected.rows()), 12)
+    assert (sorted(found), monitor.late) == (sorted(expected.rows()), 10)
 
 
 def test_a_long_state_keeps_one_sample(tmp_path):

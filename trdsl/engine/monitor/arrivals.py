@@ -15,6 +15,9 @@ from trdsl.errors import notices
 
 _ALL_REPORTED = 100
 
+# Distinct texts; or for a crowd, where a Python text for each would be dear, every row's label.
+Labels = Sequence[str] | pl.Series
+
 
 class Parsed(NamedTuple):
     """Good rows in the order in which they came."""
@@ -22,14 +25,20 @@ class Parsed(NamedTuple):
     line: Ints
     start: Ticks
     end: Ticks | None
-    # Each row's label, if there is such a column.
-    entity: pl.Series | list[str] | None
+    # Places in `labels`.
+    entity: Ids
+    labels: Labels
     # Places in `names`, or `NO_TEXT`.
     name: Ids
     names: Sequence[str]
     value: Floats
     # The other columns that the rules need: floats, or texts and None.
     others: dict[str, NDArray[Any]]
+
+
+def one_entity(count: int) -> tuple[Ids, Sequence[str]]:
+    """The `entity` and `labels` of rows that have no such column."""
+    return np.zeros(count, np.int32), [""]
 
 
 def no_names(count: int) -> tuple[Ids, Sequence[str]]:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import polars as pl
 
 from trdsl.arrays import Ids, Ints
 from trdsl.data.records import ONGOING
+from trdsl.engine.monitor.arrivals import Labels
 from trdsl.engine.monitor.roster import Roster
 from trdsl.engine.monitor.shelf import Columns, Shelf, extended
 
@@ -34,7 +34,7 @@ class Buffer:
     def __len__(self) -> int:
         return len(self.roster.slots)
 
-    def admit(self, labels: pl.Series | list[str], earliest: int) -> Ints:
+    def admit(self, labels: Labels, earliest: int) -> Ints:
         """The slot of each label. Nothing has happened before `earliest`."""
         before, slots = len(self), self.roster.admit(labels)
         if (after := len(self)) > len(self.times["wake"]):
@@ -44,9 +44,7 @@ class Buffer:
         return slots
 
     def widen(self, slots: Ints, first: Ints, last: Ints) -> None:
-        """Take in the times of some rows. A single slot stands for them all."""
-        if len(slots) < len(first):
-            first, last = first.min(keepdims=True), last.max(keepdims=True)
+        """Take in the times of some rows."""
         np.minimum.at(self.times["first"], slots, first)
         np.maximum.at(self.times["last"], slots, last)
 

@@ -15,7 +15,7 @@ import numpy as np
 from trdsl.data.date_formats import ISO
 from trdsl.data.ticks import MISSING, Ticks
 from trdsl.data.times import NUMBER, TYPED, unit_seconds
-from trdsl.engine.monitor.arrivals import Parsed, no_names
+from trdsl.engine.monitor.arrivals import Parsed, no_names, one_entity
 from trdsl.engine.monitor.reading import Reading
 
 MOST_ROWS = 128
@@ -65,7 +65,7 @@ class _Cells:
         end = self._times(roles.end[0]) if roles.end else None
         if MISSING in start.values.tolist() or (end and _ends_early(start, end)):
             raise NotPlain
-        entity = self._texts(roles.entity[0]) if roles.entity else None
+        entity, labels = self._labels(roles.entity[0]) if roles.entity else one_entity(count)
         name, names = self._labels(roles.event[0]) if roles.event else no_names(count)
         value = self._numbers(roles.value[0]) if roles.value else np.full(count, np.nan)
         others = {}
@@ -76,16 +76,13 @@ class _Cells:
                 others[column] = np.array([_text(row.get(column)) for row in self._rows], object)
             elif kind or any(row.get(column) is not None for row in self._rows):
                 raise NotPlain
-        return Parsed(np.array(lines), start, end, entity, name, names, value, others)
-
-    def _texts(self, column: str) -> list[Any]:
-        if None in (texts := [_text(row.get(column)) for row in self._rows]):
-            raise NotPlain
-        return texts
+        return Parsed(np.array(lines), start, end, entity, labels, name, names, value, others)
 
     def _labels(self, column: str) -> tuple[Any, list[str]]:
-        codes: dict[str, int] = {}
-        found = [codes.setdefault(text, len(codes)) for text in self._texts(column)]
+        codes: dict[Any, int] = {}
+        found = [codes.setdefault(_text(row.get(column)), len(codes)) for row in self._rows]
+        if None in codes:
+            raise NotPlain
         return np.array(found, np.int32), list(codes)
 
     def _numbers(self, column: str) -> Any:

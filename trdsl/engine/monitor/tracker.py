@@ -55,15 +55,16 @@ class Tracker:
         new["row"] = row
         new["end"] = np.where(records.lasts, MISSING if end is None else end[row], MISSING)
         latest = start if end is None else np.where(end == MISSING, start, end)
-        labels, count = rows.entity, len(late)
-        if np.count_nonzero(late):
-            if not len(timely := (~late).nonzero()[0]):
+        entity, labels = rows.entity, rows.labels
+        if late.any():
+            if late.all():
                 return Alerts()
-            new, start, latest = picked(new, ~late[row]), start[timely], latest[timely]
-            if labels is not None:
-                labels = pl.Series(labels)[timely]
-        touched = self.buffer.admit([""] if labels is None else labels, self.pace.ruler.earliest)
-        self.buffer.widen(touched, start, latest)
+            used = np.unique(entity[~late])
+            entity = used.searchsorted(entity).astype(np.int32)
+            labels = labels[used] if isinstance(labels, pl.Series) else [labels[c] for c in used]
+            new, start, latest = picked(new, ~late[row]), start[~late], latest[~late]
+        touched = self.buffer.admit(labels, self.pace.ruler.earliest)
+        self.buffer.widen(touched[entity[~late]], start, latest)
         self.names.learn(records.names, new["name"], new["end"], new["value"])
         self._untrimmed += len(start)
         self._unswept += len(start)
@@ -72,13 +73,10 @@ class Tracker:
         if not (wanted := new["source"] >= 0).all():
             new = picked(new, wanted.nonzero()[0])
         row = new.pop("row")
-        new["entity"] = np.zeros(len(row), np.int32)
-        if len(slots) > 1:
-            timely_row = row if len(start) == count else timely.searchsorted(row)
-            new["entity"] = self.buffer.places(slots, touched.take(timely_row))
+        new["entity"] = self.buffer.places(slots, touched)[entity[row]]
         new["fresh"] = np.ones(len(row), bool)
         for column in self._setup.cells:
-            cells = rows.others.get(column, np.full(count, None))
+            cells = rows.others.get(column, np.full(len(late), None))
             new[CELL + column] = cells[row].astype(object)
         return self._step(slots, new)
 

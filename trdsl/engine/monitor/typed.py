@@ -9,8 +9,8 @@ from trdsl.arrays import Floats, Ids
 from trdsl.data.labels import as_ids
 from trdsl.data.ticks import Ticks
 from trdsl.data.times import NUMBER, TYPED
-from trdsl.engine.monitor.arrivals import Parsed, no_names
-from trdsl.engine.monitor.converted import encoded
+from trdsl.engine.monitor.arrivals import Labels, Parsed, no_names, one_entity
+from trdsl.engine.monitor.converted import encoded, is_crowd
 from trdsl.engine.monitor.quick import NotPlain, is_settled
 from trdsl.engine.monitor.reading import Reading
 
@@ -45,11 +45,9 @@ class TypedReader:
             raise NotPlain
         others = {column: _numbers(frame[column]) for column in layout.needed}
         value = _numbers(frame[roles.value[0]]) if roles.value else np.full(count, np.nan)
-        entity = as_ids(_plain(frame[roles.entity[0]])) if roles.entity else None
-        if entity is not None and entity.has_nulls():
-            raise NotPlain
+        entity = self._entities(frame[roles.entity[0]]) if roles.entity else one_entity(count)
         name = self._labels(frame[roles.event[0]]) if roles.event else no_names(count)
-        return Parsed(np.arange(lines.start, lines.stop), start, end, entity, *name, value, others)
+        return Parsed(np.arange(lines.start, lines.stop), start, end, *entity, *name, value, others)
 
     def _times(self, cells: pl.Series) -> Ticks:
         reading, kind = self._reading, cells.dtype
@@ -66,8 +64,23 @@ class TypedReader:
             raise NotPlain
         return times
 
+    def _entities(self, cells: pl.Series) -> tuple[Ids, Labels]:
+        """Only those that have a row."""
+        if _are_labels(cells) and is_crowd(cells) and not (ids := as_ids(cells)).has_nulls():
+            return np.arange(len(ids), dtype=np.int32), ids
+        codes, labels = self._labels(cells)
+        if not (present := np.bincount(codes, minlength=len(labels)) > 0).all():
+            labels = [label for label, kept in zip(labels, present, strict=True) if kept]
+            codes = (present.cumsum(dtype=np.int32) - 1)[codes]
+        return codes, labels
+
     def _labels(self, cells: pl.Series) -> tuple[Ids, Sequence[str]]:
-        cells = _plain(cells).cast(pl.String)
+        if not _are_labels(cells):
+            raise NotPlain
+        if cells.dtype.is_integer():
+            numbers, places = np.unique(cells.to_numpy(), return_inverse=True)
+            return places.astype(np.int32), list(map(str, numbers.tolist()))
+        cells = cells.cast(pl.String)
         if usual := self._usual.get(cells.name):
             known = cells.cast(usual[0], strict=False)
             if not known.has_nulls():
@@ -81,10 +94,8 @@ class TypedReader:
         return codes, labels
 
 
-def _plain(labels: pl.Series) -> pl.Series:
-    if labels.has_nulls() or not (labels.dtype.is_integer() or isinstance(labels.dtype, _TEXT)):
-        raise NotPlain
-    return labels
+def _are_labels(cells: pl.Series) -> bool:
+    return not cells.has_nulls() and (cells.dtype.is_integer() or isinstance(cells.dtype, _TEXT))
 
 
 def _numbers(cells: pl.Series) -> Floats:
