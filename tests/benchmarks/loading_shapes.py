@@ -51,6 +51,7 @@ SHAPES = {
     "1,000 entities": log,
     "one entity": lambda rows: log(rows, entities=1),
     "a million entities": lambda rows: log(rows, entities=10**6),
+    "1,000 named entities": lambda rows: log(rows, named=True),
     "a million named entities": lambda rows: log(rows, entities=10**6, named=True),
     "5,000 names": lambda rows: log(rows, names=5000),
     "5,000 names, a million entities": lambda rows: log(rows, entities=10**6, names=5000),

@@ -31,14 +31,14 @@ def as_text(cells: pl.Series) -> pl.Series:
 def as_ids(cells: pl.Series) -> pl.Series:
     """Small whole numbers if that loses nothing, as it would for `007`, and otherwise text."""
     numbers = _small_numbers(cells)
-    return as_text(cells) if numbers is None else numbers
+    return as_text(cells) if numbers is None else numbers.cast(pl.Int32)
 
 
 def _small_numbers(cells: pl.Series) -> pl.Series | None:
     is_text = cells.dtype == pl.String and (cells[0] or "").isdecimal()
     if not (is_text or cells.dtype.is_integer()):
         return None
-    numbers = cells.cast(pl.Int32, strict=False)
+    numbers = cells.cast(pl.Int64, strict=False)
     if numbers.has_nulls() or (ids := numbers.to_numpy()).min() < 0 or ids.max() >= _DIRECT:
         return None
     if is_text:
@@ -138,7 +138,7 @@ class Entities(Labels):
         parses = cells.dtype != pl.String or len(self) > _CACHED
         if not parses or (ids := _small_numbers(cells)) is None:
             return super().encode(cells)
-        numbers = ids.to_numpy().astype(np.intp)
+        numbers = ids.to_numpy()
         codes = self._direct.take(numbers)
         if len(absent := np.flatnonzero(codes == 0)):
             met, places = numbers.take(absent), np.arange(len(absent), dtype=np.int32)

@@ -15,8 +15,7 @@ _STRIDE = 1 << 16
 
 def sort_together(entity: Ids, start: Ints, others: Sequence[NDArray[Any]] = ()) -> None:
     """Sort the arrays in place. Ties keep their order."""
-    rising = start[1:] >= start[:-1]
-    if ((entity[1:] > entity[:-1]) | ((entity[1:] == entity[:-1]) & rising)).all():
+    if _in_order(entity[:_SMALL], start[:_SMALL]) and _in_order(entity, start):
         return
     low = int(start.min())
     time_bits = (int(start.max()) - low).bit_length()
@@ -27,11 +26,15 @@ def sort_together(entity: Ids, start: Ints, others: Sequence[NDArray[Any]] = ())
     if len(start) < _SMALL:
         order = np.lexsort((start, entity))
     else:
-        keys = [] if rising.all() else [(start, low, time_bits)]
+        keys = [] if (start[1:] >= start[:-1]).all() else [(start, low, time_bits)]
         order = _radix_order([*keys, (entity, 0, entity_bits)])
     entity.sort()
     for array in (start, *others):
         permute(array, order)
+
+
+def _in_order(entity: Ids, start: Ints) -> bool:
+    return bool((entity[1:] - (start[1:] < start[:-1]) >= entity[:-1]).all())
 
 
 def permute(array: NDArray[Any], order: NDArray[Any]) -> None:
