@@ -18,7 +18,7 @@ from trdsl_evolution.dense import DenseCubes, gaps_of
 from trdsl_evolution.histories import following, follows
 from trdsl_evolution.panel import Panel
 from trdsl_evolution.space import Range, Space
-from trdsl_evolution.tracks import Track
+from trdsl_evolution.tracks import Track, spread
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -40,8 +40,9 @@ class Chance:
         self.panel, self._dense = panel, dense
         self._jobs = jobs if len(panel) > _WORTH_THREADS else 1
         self._sizes: dict[tuple[frozenset[bytes], int], Ints] = {}
-        self._sampled = _spread(np.flatnonzero(panel.filled).astype(np.int32))
-        self.side = lru_cache(maxsize=16)(self._side)
+        self._sampled = spread(np.flatnonzero(panel.filled).astype(np.int32), _SAMPLE)
+        self.following = lru_cache(maxsize=16)(following)
+        self.shares = lru_cache(maxsize=16)(self._shares)
         self._counted = lru_cache(maxsize=16)(self._table_of_histories)
         self._lagged = lru_cache(min(_LAGS_KEPT // panel.snapshots + 3, 64))(self._lagged_products)
 
@@ -54,21 +55,20 @@ class Chance:
 
     def sample(self, space: Space) -> Ids:
         """Some of the space's histories."""
-        rows = self._sampled[self._dense.histories(space)[self._sampled]]
+        rows = self._sampled[self._dense.histories(space).take(self._sampled)]
         return rows if len(rows) else self.histories(space)
 
     def window(self, rows: Ids) -> Ids:
         """Histories are compared with those that have the same number."""
         few = self.panel.objects < _FEWEST_TO_COMPARE
-        return np.zeros(len(rows), np.int32) if few else self.panel.snapshot[rows]
+        return np.zeros(len(rows), np.int32) if few else self.panel.snapshot.take(rows)
 
-    def _side(self, space: Space, ranges: Side) -> tuple[Ids, Floats]:
-        """The histories that follow some ranges, and their share of each window's."""
-        rows = following(ranges)
+    def _shares(self, space: Space, side: Side) -> Floats:
+        """For each window, the share of its histories that follow some ranges."""
         if (key := (gaps_of(space), space.length)) not in self._sizes:
             self._sizes[key] = np.bincount(self.window(self.histories(space))).clip(1)
         sizes = self._sizes[key]
-        return rows, np.bincount(self.window(rows), minlength=len(sizes)) / sizes
+        return np.bincount(self.window(self.following(side)), minlength=len(sizes)) / sizes
 
     def overlap_in_time(self, space: Space, body: Side, head: Side) -> float:
         """How many histories are worth one trial, by Bartlett's formula."""
@@ -85,7 +85,7 @@ class Chance:
 
     def _lagged_products(self, space: Space, side: Side) -> Floats:
         """By lag, the products of a side's residuals. For a side that is all whole, the pairs."""
-        panel, (rows, share) = self.panel, self.side(space, side)
+        panel, rows, share = self.panel, self.following(side), self.shares(space, side)
         counted = self._counted(gaps_of(space), space.length)
         table = np.zeros(counted.shape)
         if len(rows) < np.count_nonzero(counted):
@@ -104,8 +104,7 @@ class Trial:
         self._space, self._ranges, self._head, self._chance = space, ranges, head, chance
         body = tuple(r.made_whole() if r.track is head else r for r in ranges)
         heads = tuple(r if r.track is head else r.made_whole() for r in ranges)
-        self.rows, self._body_share = chance.side(space, body)
-        self._head_rows, self._head_share = chance.side(space, heads)
+        self.rows, self._head_share = chance.following(body), chance.shares(space, heads)
         self._sides = body, heads
         self.hits = follows([r for r in ranges if r.track is head], self.rows)
 
@@ -134,19 +133,20 @@ class Trial:
         """
         rows, hits, panel, scale = self.rows, self.hits, self._chance.panel, 1.0
         if set_aside:
-            left = ~set_aside(rows)
-            rows, hits = rows[left], hits[left]
+            left = np.flatnonzero(~set_aside(rows))
+            rows, hits = rows.take(left), hits.take(left)
             # The head may be more usual among the histories that are left.
-            samples = _spread(self._head_rows), self._chance.sample(self._space)
+            heads = self._chance.following(self._sides[1])
+            samples = spread(heads, _SAMPLE), self._chance.sample(self._space)
             of_head, of_all = (1 - set_aside(sample).mean() for sample in samples)
             scale = max(of_head / of_all, 1) if of_all else 1
         window = self._chance.window(rows)
-        usual = self._head_share[window] * scale
+        usual = self._head_share.take(window) * scale
         if not hits.any() or hits.sum() < strength * usual.sum():
             return 0.0
         residuals, ratio = hits - usual, divergence(hits.mean(), usual.mean())
         # The body's own histories are part of what is usual, which hides some of the difference.
-        ratio *= len(rows) / (1 - self._body_share[window].mean())
+        ratio *= len(rows) / (1 - self._chance.shares(self._space, self._sides[0])[window].mean())
         if _evidence_of(ratio) < needed:
             overlap = 1.0
         elif panel.objects >= _MANY_OBJECTS:
@@ -160,13 +160,3 @@ class Trial:
 def _evidence_of(ratio: float) -> float:
     """From a log-likelihood ratio, by Mills's bound on the normal tail, which never underflows."""
     return float(ratio + math.log(max(4 * math.pi * ratio, 1)) / 2)
-
-
-def _spread(rows: Ids) -> Ids:
-    """A fixed sample. Even strides could always land on the same snapshot."""
-    return rows if len(rows) <= _SAMPLE else rows[_drawn(len(rows))]
-
-
-@lru_cache(maxsize=64)
-def _drawn(size: int) -> Ints:
-    return np.sort(np.random.default_rng(0).integers(size, size=_SAMPLE))

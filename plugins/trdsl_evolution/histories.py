@@ -40,6 +40,6 @@ def following(ranges: Sequence[Range], about: float = 1) -> Ids:
 def follows(ranges: Sequence[Range], rows: Ids) -> Flags:
     found = np.ones(len(rows), bool)
     for part in ranges:
-        codes = part.codes[rows]
+        codes = part.codes.take(rows)
         found &= (part.low <= codes) & (codes <= part.high)
     return found

@@ -71,7 +71,7 @@ def exclusive(flags: dict[Attribute, Flags]) -> set[frozenset[Attribute]]:
 
 def _follows_the_clock(values: Floats, panel: Panel) -> bool:
     """Whether all objects have the same value in each snapshot."""
-    for rows in (slice(_FIRST_ROWS), slice(None)):
+    for rows in (np.flatnonzero(panel.snapshot == panel.snapshots // 2), slice(None)):
         known = ~np.isnan(values[rows])
         snapshot, seen = panel.snapshot[rows][known], values[rows][known]
         usual = np.empty(panel.snapshots)

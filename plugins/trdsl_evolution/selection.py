@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +24,6 @@ _LEAST_NEW = 0.5
 _SAMPLED_HITS = 200
 _FEWEST_WHEN_STOPPED = 20
 _BATCH, _NEARLY_ALL = 64, 0.8
-# For each thread.
-_MOST_AHEAD = 8
 # A third attribute must keep this share of the others' excess hits, or be decisive.
 _LEAST_KEPT = 0.9
 
@@ -39,106 +37,84 @@ class Sound(NamedTuple):
     p: float
 
 
-class _Tested(NamedTuple):
-    """A trimmed rule, and the test that it failed, if any. It has no trial if none was needed."""
-
-    cluster: Cluster
-    box: Box
-    failed: str | None
-    trial: Trial | None = None
-    evidence: float = 0
-
-
 def sound(spaces: Sequence[Candidates], rows: int, search: trdsl.Search) -> Iterator[Sound]:
     """The candidates that beat chance and are not redundant, best first.
 
-    Only a rule that is kept bears on those after it. So in a run of failed trials, more and more
-    candidates are tested side by side, and those beyond one that is kept are tested again.
+    Only a rule that is kept bears on those after it, so those up to it may be tested in any order.
     """
-    explained, kept, failures = Explained(rows), 0, 0
-    queue = _Queue(spaces, explained, search)
+    explained, kept, turn = Explained(rows), 0, -1
+    queue = _Queue(spaces, explained)
 
-    def price(among: Candidates) -> float:
-        # As in Benjamini and Hochberg's correction, the n-th discovery pays an n-th of the price.
-        return among.searched - math.log(kept + 1)
+    @lru_cache(maxsize=1)
+    def tested(turn: int) -> tuple[Sound, Trial] | str:
+        return _tested(*queue[turn], explained, kept)
 
-    def needed(among: Candidates) -> float:
-        return price(among) - math.log(FALSE_DISCOVERIES)
+    def stopped() -> bool:
+        return kept >= _FEWEST_WHEN_STOPPED and search.stopped
 
-    def tested(turn: _Turn) -> _Tested:
-        return _tested(turn.among, turn.number, explained if kept else None, needed(turn.among))
+    def passes(turn: int) -> bool:
+        if queue.skips(turn):
+            return False
+        if isinstance(found := tested(turn), str):
+            search.removed(found)
+        return not isinstance(found, str) or stopped()
 
-    while turns := queue.take(1 + min(failures // 4, _MOST_AHEAD * search.threads)):
-        if kept >= _FEWEST_WHEN_STOPPED and search.stopped:
+    while not stopped():
+        turn = search.first(passes, range(turn + 1, len(queue)), "testing rules")
+        if turn == len(queue) or isinstance(found := tested(turn), str):
             return
-        for turn, found in zip(turns, turns[0].among.chance.map(tested, turns), strict=True):
-            among, (cluster, box, failed, trial, evidence) = turn.among, found
-            if (
-                trial
-                and not failed
-                and _earns_its_attributes(cluster, trial, needed(among), among.chance)
-            ):
-                yield Sound(among, cluster, box, math.exp(price(among) - evidence))
-                explained.add(cluster, trial)
-                kept, failures, queue.position = kept + 1, 0, turn.position + 1
-                break
-            search.removed(failed or "the test of each attribute")
-            failures += trial is not None
+        yield found[0]
+        explained.add(found[0].cluster, found[1])
+        kept += 1
 
 
-def _tested(among: Candidates, index: int, explained: Explained | None, needed: float) -> _Tested:
-    cluster, box = among[index]
-    if explained:
+def _tested(
+    among: Candidates, index: int, explained: Explained, kept: int
+) -> tuple[Sound, Trial] | str:
+    """The trimmed rule and its trial, or the test that it fails."""
+    # As in Benjamini and Hochberg's correction, the n-th discovery pays an n-th of the price.
+    price = among.searched - math.log(kept + 1)
+    (cluster, box), needed = among[index], price - math.log(FALSE_DISCOVERIES)
+    if kept:
         box, explained_share = _trimmed(cluster, box, explained)
         if explained_share > 1 - _LEAST_NEW:
-            return _Tested(cluster, box, REDUNDANT)
+            return REDUNDANT
     space, strength = among.space, float(cluster.thresholds.strength)
     trial = Trial(space, list(ranges(space, box)), cluster.head, among.chance)
-    if (
-        explained
-        and trial.evidence(strength, needed / 2, partial(explained.of, space)) < needed / 2
-    ):
-        return _Tested(cluster, box, REDUNDANT, trial)
-    evidence = trial.evidence(strength, needed)
-    return _Tested(cluster, box, BY_CHANCE if evidence < needed else None, trial, evidence)
-
-
-class _Turn(NamedTuple):
-    position: int
-    among: Candidates
-    number: int
+    if kept and trial.evidence(strength, needed / 2, partial(explained.of, space)) < needed / 2:
+        return REDUNDANT
+    if (evidence := trial.evidence(strength, needed)) < needed:
+        return BY_CHANCE
+    if not _earns_its_attributes(cluster, trial, needed, among.chance):
+        return "the test of each attribute"
+    return Sound(among, cluster, box, math.exp(price - evidence)), trial
 
 
 class _Queue:
-    """Best first. It skips, many at a time, those whose witnesses are nearly all explained."""
+    """The candidates of all the spaces, best first."""
 
-    def __init__(
-        self, spaces: Sequence[Candidates], explained: Explained, search: trdsl.Search
-    ) -> None:
-        self._spaces, self._explained, self._search = spaces, explained, search
+    def __init__(self, spaces: Sequence[Candidates], explained: Explained) -> None:
+        self._spaces, self._explained = spaces, explained
         sizes = [len(among.rank) for among in spaces]
-        self._owners, self._firsts = (
-            np.repeat(np.arange(len(spaces)), sizes),
-            np.cumsum([0, *sizes]),
-        )
+        self._owners = np.repeat(np.arange(len(spaces)), sizes)
+        self._firsts = np.cumsum([0, *sizes])
         ranks = np.concatenate([np.empty((0, 3)), *(among.rank for among in spaces)])
         self._order, self._skipped = np.lexsort(ranks.T), np.zeros(len(ranks), bool)
-        self.position = 0
 
-    def take(self, most: int) -> list[_Turn]:
-        turns, skipped = list[_Turn](), self._skipped
-        self._search.progress(self.position, len(skipped), "testing rules")
-        while len(turns) < most and self.position < len(skipped):
-            place = self._order[self.position]
-            if not skipped[place]:
-                owner = self._owners[place]
-                among, number = self._spaces[owner], int(place - self._firsts[owner])
-                known = self._explained.of(among.space, among.witnesses[number : number + _BATCH])
-                skipped[place : place + len(known)] = known.sum(1) >= _NEARLY_ALL * known.shape[1]
-                if not skipped[place]:
-                    turns.append(_Turn(self.position, among, number))
-            self.position += 1
-        return turns
+    def __len__(self) -> int:
+        return len(self._order)
+
+    def __getitem__(self, turn: int) -> tuple[Candidates, int]:
+        owner = self._owners[place := self._order[turn]]
+        return self._spaces[owner], int(place - self._firsts[owner])
+
+    def skips(self, turn: int) -> bool:
+        """Whether its witnesses are nearly all explained. That is found for many at a time."""
+        if not self._skipped[place := self._order[turn]]:
+            among, index = self[turn]
+            known = self._explained.of(among.space, among.witnesses[index : index + _BATCH])
+            self._skipped[place:][: len(known)] = known.sum(1) >= _NEARLY_ALL * known.shape[1]
+        return bool(self._skipped[place])
 
 
 def _trimmed(cluster: Cluster, box: Box, explained: Explained) -> tuple[Box, float]:
@@ -149,7 +125,7 @@ def _trimmed(cluster: Cluster, box: Box, explained: Explained) -> tuple[Box, flo
     for face, part in enumerate(parts * 2):
         inward = 1 if face < len(parts) else -1
         while box[face % len(parts)] < box[len(parts) + face % len(parts)] and not part.is_whole:
-            layer = part.codes[sample] == box[face]
+            layer = part.codes.take(sample) == box[face]
             narrower = (*box[:face], box[face] + inward, *box[face + 1 :])
             if not layer.any() or known[layer].mean() < _NEARLY_ALL:
                 break

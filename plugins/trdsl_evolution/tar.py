@@ -29,6 +29,8 @@ T = TypeVar("T")
 
 # The share of a bin by which an edge may move to become round.
 _SLACK = 1 / 6
+# With fewer cubes in a space, threads would only take turns at the interpreter.
+_WORTH_THREADS = 500
 
 
 def tar(options: Evolution, search: trdsl.Search) -> Iterator[trdsl.Rule]:
@@ -124,4 +126,6 @@ def _from_clusters(
         search.removed("--strength or --min-support", not clusters)
         return list(work(clusters))
 
-    return search.each(of_space, spaces, "finding rule sets")
+    if sum(len(dense.spaces[space].counts) for space in spaces) > _WORTH_THREADS * len(spaces):
+        return search.each(of_space, spaces, "finding rule sets")
+    return [each for space in spaces if not search.stopped for each in of_space(space)]

@@ -1,8 +1,9 @@
 """Base intervals: an attribute's levels, or its changes, cut into bins."""
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import attrs
 import numpy as np
@@ -15,6 +16,7 @@ from trdsl_evolution.options import MOST_LENGTH
 from trdsl_evolution.panel import Attribute, Panel
 
 Codes = Annotated[NDArray[np.int16], "int16"]
+Number = TypeVar("Number", np.int32, np.float64)
 GAP = -1
 
 # A level, a difference or a ratio, with the value that each has when nothing changes.
@@ -184,8 +186,17 @@ def _sample(values: Floats) -> Floats:
     finite = values[(values > -_HUGE) & (values < _HUGE)]
     if len(finite) <= _MOST_TO_SORT:
         return finite
-    drawn = np.random.default_rng(0).choice(finite, _MOST_TO_SORT)
-    return np.append(drawn, [finite.min(), finite.max()])
+    return np.append(spread(finite, _MOST_TO_SORT), [finite.min(), finite.max()])
+
+
+def spread(values: NDArray[Number], most: int) -> NDArray[Number]:
+    """A fixed sample, in order. Even strides could always land on the same snapshot."""
+    return values if len(values) <= most else values.take(_shares(most) * len(values) >> 32)
+
+
+@functools.cache
+def _shares(count: int) -> Ints:
+    return np.sort(np.random.default_rng(0).integers(1 << 32, size=count))
 
 
 def _cut_at_no_change(

@@ -35,6 +35,19 @@ def test_results_keep_their_order_and_counts_add_up(search):
     assert search.candidates == sum(ITEMS)
 
 
+@pytest.mark.parametrize("passing", [[], [7], [299], [150, 165, 166], [170, 177, 250]])
+def test_the_first_to_pass_is_found_whoever_tries_it(search, passing):
+    here = os.getpid()
+
+    def passes(place):
+        time.sleep(0.001)
+        search.tried(os.getpid() != here)
+        return place in passing
+
+    assert search.first(passes, range(5, 300), "places") == min(passing, default=300)
+    assert bool(search.candidates) == (passing != [7])
+
+
 def test_what_a_dead_copy_did_is_done_again_and_counted_once(search):
     here, done_there = os.getpid(), []
 

@@ -123,7 +123,8 @@ class Bins:
 
 def _ordered(values: Floats) -> Floats:
     ordered = np.asarray(values, np.float64)[np.isfinite(values)]
-    ordered.sort()
+    if (ordered[1:] < ordered[:-1]).any():
+        ordered.sort()
     return ordered
 
 

@@ -31,6 +31,8 @@ R = TypeVar("R")
 _FEW_RECORDS, _ALONE_SECONDS = 20_000, 0.05
 # Two bytes for each must fit in a pipe that nobody reads yet.
 _MOST_BATCHES = 2048
+# The places that a process tries at a go.
+_RUN = 16
 _TICK_SECONDS, _STUCK_SECONDS = 0.1, 1.0
 
 
@@ -71,6 +73,32 @@ def in_forks(search: "Search", work: Callable[[T], R], items: Sequence[T], what:
         do(place)
     search.progress(len(items), len(items), what)
     return [found[place] for place in range(len(items))]
+
+
+def first_passing(search: "Search", passes: Callable[[int], bool], places: range, what: str) -> int:
+    """The first place that passes, or else their end. Copies help once a few have failed."""
+    began = time.monotonic()
+    for place in places:
+        if passes(place):
+            return place
+        if not place % _RUN and time.monotonic() - began > _ALONE_SECONDS:
+            search.progress(place, places.stop, what)
+            if may_fork(len(starts := range(place + 1, places.stop, _RUN)), search.threads):
+                break
+    else:
+        return places.stop
+    # All the processes see it. It only ever holds a place that passed, so a race loses nothing.
+    known = np.frombuffer(mmap.mmap(-1, 8), np.int64)
+    known[0] = places.stop
+
+    def first_from(start: int) -> int:
+        for place in range(start, min(start + _RUN, known[0] + 1, places.stop)):
+            if passes(place):
+                known[0] = min(known[0], place)
+                return place
+        return places.stop
+
+    return min(in_forks(search, first_from, starts, what))
 
 
 class _Queue:

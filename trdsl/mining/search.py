@@ -31,7 +31,7 @@ from trdsl.host.mining_options import SharedOptions, flag
 from trdsl.language import ast
 from trdsl.language.parser import unit_option
 from trdsl.language.rules import Rule, Unit
-from trdsl.mining.forks import in_forks, may_fork
+from trdsl.mining.forks import first_passing, in_forks, may_fork
 from trdsl.mining.judge import Judge
 from trdsl.mining.tally import Tally
 from trdsl.parallel import cores, in_threads
@@ -179,6 +179,10 @@ class Search(Tally):
         elif forks and may_fork(len(items), self.threads):
             return in_forks(self, work, items, what)
         return in_threads(tracked, items, self.options.jobs)
+
+    def first(self, passes: Callable[[int], bool], places: range, what: str) -> int:
+        """The first place that passes, or else their end. Copies may try some, as in `map`."""
+        return first_passing(self, passes, places, what)
 
     @cached_property
     def holder(self) -> Holder:
