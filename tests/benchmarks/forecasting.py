@@ -150,6 +150,12 @@ def run(name, table, targets, horizon, seconds):
             f"{own_time:9.1f}{peer_time:12.1f}",
             flush=True,
         )
+        if peer > scores.average_precision:
+            read = {target, *(name for name in counts.keys if f"{name}[" in str(rules))}
+            fewer = Counts(table, horizon, seconds)
+            fewer.keys = {name: fewer.keys[name] for name in read}
+            peer = average_precision_score(outcomes, boosted(fewer, target, split, later))
+            print(f"    boosting on just the {len(read)} names that the rules read: {peer:.3f}")
 
 
 def main():
