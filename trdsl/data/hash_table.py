@@ -12,48 +12,46 @@ _ROOM = ((64, 1 << 16), (6, 1 << 20), (2, 1 << 40))
 
 
 class HashTable:
-    """Open addressing, with linear probing. Values run from -1 to below the number of keys.
-
-    A key's low bits choose its slot, so the slot can hold `key ^ (value + 1)`, and one read both
-    finds the value and checks the key: any other key leaves high bits set.
-    """
+    """Open addressing, with linear probing."""
 
     def __init__(self) -> None:
-        self._added: list[tuple[Hashes, Ids]] = []
         self._count = 0
-        self._slots: Hashes = np.zeros(1, np.uint64)
+        self._keys: Hashes = np.zeros(1, np.uint64)
+        self._values: Ids = np.zeros(1, np.int32)
 
     def get(self, keys: Hashes) -> tuple[Ids, Ints]:
         """Each key's value, and the places of the keys that have none."""
-        mask = len(self._slots) - 1
-        places = keys.view(np.int64) & mask
-        found = self._slots.take(places, mode="clip")
-        found ^= keys
-        absent = [np.empty(0, np.int64)]
-        astray = np.flatnonzero(found > mask)
-        while len(astray):
-            own = keys.take(astray)
-            empty = found.take(astray) == own
-            absent.append(astray[empty])
-            astray, own = astray[~empty], own[~empty]
-            places[astray] = further = (places.take(astray) + 1) & mask
-            found[astray] = own = self._slots.take(further) ^ own
-            astray = astray[own > mask]
-        return np.subtract(found, 1, dtype=np.int32, casting="unsafe"), np.concatenate(absent)
+        slots, absent = self._find(keys)
+        return self._values.take(slots), absent
 
     def add(self, keys: Hashes, values: Ids) -> None:
         """The keys must be distinct and new."""
-        self._added.append((keys, values))
         self._count += len(keys)
         # A key out of place is slow to find, so the table is as empty as its size allows.
         size = max(min(room * self._count, most) for room, most in _ROOM)
-        if size > len(self._slots):
-            keys, values = map(np.concatenate, zip(*self._added, strict=True))
-            self._slots = np.zeros(1 << (size - 1).bit_length(), np.uint64)
-        mask = len(self._slots) - 1
-        places, entries = keys.view(np.int64) & mask, keys ^ (values + 1).astype(np.uint64)
-        while len(entries):
-            free = np.flatnonzero(self._slots.take(places) == _EMPTY)
-            self._slots[places.take(free)] = entries.take(free)
-            left = self._slots.take(places) != entries
-            places, entries = (places[left] + 1) & mask, entries[left]
+        if size > len(self._keys):
+            held = self._keys != _EMPTY
+            keys, values = np.append(self._keys[held], keys), np.append(self._values[held], values)
+            size = 1 << (size - 1).bit_length()
+            self._keys, self._values = np.zeros(size, np.uint64), np.zeros(size, np.int32)
+        while len(keys):
+            slots, _ = self._find(keys)
+            self._keys[slots] = keys
+            placed = self._keys.take(slots) == keys
+            self._values[slots[placed]] = values[placed]
+            keys, values = keys[~placed], values[~placed]
+
+    def _find(self, keys: Hashes) -> tuple[Ints, Ints]:
+        """Each key's slot, or else the empty one that it would take; and which are the latter."""
+        mask = len(self._keys) - 1
+        slots = keys.view(np.int64) & mask
+        astray = np.flatnonzero(self._keys.take(slots) != keys)
+        absent = [astray[:0]]
+        while len(astray):
+            at = slots.take(astray)
+            held = self._keys.take(at)
+            absent.append(astray[held == _EMPTY])
+            taken = np.flatnonzero((held != _EMPTY) & (held != keys.take(astray)))
+            astray = astray.take(taken)
+            slots[astray] = (at.take(taken) + 1) & mask
+        return slots, np.concatenate(absent)
