@@ -21,9 +21,9 @@ _PANELS = "plain", "single", "crowd", "names"
 _UNPLANTED = "tied", "wide"
 
 
-def _write_series(planted, records, shape, folder, each):
+def _write_series(planted, records, shape, folder, each, most_names=5000):
     """`planted(rows, random)` gives the first few series, and noise makes up the number."""
-    random, names = np.random.default_rng(SEED), min(5000, records // 200)
+    random, names = np.random.default_rng(SEED), min(most_names, records // 200)
     names = names if shape == "names" else 5
     rows = records // names
     columns = planted(rows, random)
@@ -72,7 +72,10 @@ def plateaus(records, shape, folder):
         x, y = random.normal(size=(2, rows))
         return {"x": x + 8 * high, "y": y + 8 * np.roll(high, 6)}
 
-    return _write_series(planted, records, shape, folder, 200)
+    # The miner refuses over 2,000 abstractions, and a series may have six.
+    facts = _write_series(planted, records, shape, folder, 200, most_names=300)
+    # A few hundred samples hold two or three plateaus.
+    return facts | {"too_short": shape == "names" and records < 300 * 1000}
 
 
 def episodes(records, shape, folder):
