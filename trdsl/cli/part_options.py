@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
-from trdsl.cli.cluster_options import add_scheduler_option
 from trdsl.cli.data_options import data_keywords
 from trdsl.cli.rule_options import count
 
@@ -26,6 +25,11 @@ def add_part_options(parser: argparse.ArgumentParser) -> None:
         help="work in parts of this size; by default only large Parquet data is cut",
     )
     add_scheduler_option(parser)
+
+
+def add_scheduler_option(parser: argparse.ArgumentParser) -> None:
+    about = "run on the Dask cluster with this scheduler; 'local' starts one on this machine"
+    parser.add_argument("--scheduler", metavar="ADDRESS", help=about)
 
 
 def open_evaluator(

@@ -270,6 +270,13 @@ def conjunction(*conditions: Condition, span: Span | None = None) -> Condition:
     return flat[0] if len(flat) == 1 else And(flat, span=span)
 
 
+def series_read(node: Node) -> Window | Sample | None:
+    """Where a node reads a series' values, if it is a sample or such an aggregate."""
+    if isinstance(node, Aggregate) and node.function in VALUE_AGGREGATES:
+        return node.window
+    return node if isinstance(node, Sample) else None
+
+
 def magnitude(amount: Amount) -> Decimal:
     """The number in an amount, whatever it counts."""
     return amount.value if isinstance(amount, Number) else amount.seconds

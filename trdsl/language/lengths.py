@@ -1,17 +1,23 @@
-"""Lengths of time as plain numbers, for pictures and summaries that need not be exact."""
+"""Lengths of time as plain numbers."""
+
+from decimal import Decimal
 
 from trdsl.language import ast
 from trdsl.language.rules import Preamble
-from trdsl.language.spelling import SECONDS
+from trdsl.language.spelling import EXACT, SECONDS
 
 _UNITS = ("d", "h", "m", "s", "ms", "us", "ns")
 
 
-def length(amount: ast.Amount, preamble: Preamble) -> float:
+def exact_length(amount: ast.Amount, preamble: Preamble) -> Decimal:
     """In seconds, unless it is a bare number in a file with no unit."""
-    unit = preamble.unit.duration if preamble.unit else None
-    scale = unit.seconds if unit and isinstance(amount, ast.Number) else 1
-    return float(ast.magnitude(amount) * scale)
+    if isinstance(amount, ast.Number) and preamble.unit and preamble.unit.duration:
+        return EXACT.multiply(amount.value, preamble.unit.duration.seconds)
+    return ast.magnitude(amount)
+
+
+def length(amount: ast.Amount, preamble: Preamble) -> float:
+    return float(exact_length(amount, preamble))
 
 
 def roughly(size: float, timed: bool) -> str:

@@ -60,7 +60,7 @@ def parse(text: str | os.PathLike[str], path: str = "<rule>") -> RuleSet:
     rules = [s.under(preamble) for s in parsed.statements if isinstance(s, Rule)]
     for rule in rules:
         validate(rule)
-    return RuleSet(tuple(rules), preamble, parsed.comments)
+    return RuleSet(tuple(rules), preamble)
 
 
 def unit_option(unit: str) -> Preamble:

@@ -9,7 +9,7 @@ import attrs
 
 from trdsl.language import ast
 from trdsl.language.ast import Node, exact
-from trdsl.language.spans import RuleError, Span
+from trdsl.language.spans import RuleError
 
 
 @attrs.frozen(slots=False, repr=False, eq=False)
@@ -137,7 +137,6 @@ class RuleSet(Sequence[Rule]):
 
     rules: tuple[Rule, ...] = ()
     preamble: Preamble = Preamble()
-    comments: tuple[Span, ...] = attrs.field(default=(), eq=False)
 
     @classmethod
     def of(cls, rules: Iterable[Rule], preamble: Preamble | None = None) -> "RuleSet":

@@ -34,12 +34,8 @@ def _anchor(rule: Rule) -> Anchor:
         case ast.Or():
             hint = "put alternatives in brackets after the anchor, or anchor on any(A, B)[t]"
         case ast.Compare() | ast.InRange():
-            for part in first.walk():
-                if isinstance(part, ast.Sample):
-                    return Anchor(part.at.variable, part.source, (first, *rest))
-                if isinstance(part, ast.Aggregate) and part.function in ast.VALUE_AGGREGATES:
-                    variable = part.window.pieces[0].low.variable
-                    return Anchor(variable, part.window.source, (first, *rest))
+            for read in filter(None, map(ast.series_read, first.walk())):
+                return Anchor(read.pieces[0].low.variable, read.source, (first, *rest))
     raise RuleError("no-anchor", "the body does not start with an anchor", first.span, hint)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Hashable, Mapping
 from decimal import Decimal
 
 from trdsl.language import allen, ast
+from trdsl.language.lengths import exact_length
 from trdsl.language.normal import ANCHOR, ONE, OPAQUE, ZERO, Bound, Edge, Piece, Source, Term
 from trdsl.language.rules import Preamble
-from trdsl.language.spelling import EXACT
 from trdsl.language.types import DURATION, TIME, kind_of
 
 Scope = Mapping[str, int]
@@ -39,9 +39,7 @@ class Terms:
     """For the rules of one file, whose times are all in steps, in seconds or in bare numbers."""
 
     def __init__(self, preamble: Preamble) -> None:
-        self._definitions = preamble.definitions
-        unit = preamble.unit and preamble.unit.duration
-        self._unit = unit.seconds if unit else Decimal(1)
+        self._preamble = preamble
         self._numbers: dict[Hashable, int] = {}
         self._sources: dict[str, Source] = {}
 
@@ -52,7 +50,7 @@ class Terms:
     def source(self, source: ast.Source) -> Source:
         if isinstance(source, ast.Name):
             if (name := source.text) not in self._sources:
-                defined = self._definitions.get(name)
+                defined = self._preamble.definitions.get(name)
                 self._sources[name] = self.source(defined) if defined else (repr(name),)
             return self._sources[name]
         inputs = [self._input(argument) for argument in source.arguments]
@@ -69,9 +67,7 @@ class Terms:
         return self.source(argument) if isinstance(argument, ast.Source) else (str(argument),)
 
     def time(self, amount: ast.Amount) -> int:
-        if isinstance(amount, ast.Duration):
-            return scaled(amount.seconds)
-        return scaled(EXACT.multiply(amount.value, self._unit)) if amount.value else 0
+        return scaled(exact_length(amount, self._preamble))
 
     def edge(self, edge: ast.Edge, scope: Scope) -> Edge:
         if not (size := ast.magnitude(edge.offset)):

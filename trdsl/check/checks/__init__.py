@@ -1,5 +1,6 @@
 """The built-in checks. They register as any plugin's do."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from trdsl.host.hooks import hookimpl
@@ -10,24 +11,8 @@ if TYPE_CHECKING:
 
 @hookimpl
 def trdsl_checks() -> dict[str, "Check"]:
-    from trdsl.check.checks import (
-        duplicates,
-        early_head,
-        faults,
-        ignores,
-        labels,
-        logic,
-        names,
-        pairs,
-        quadratic,
-        series,
-        unused,
-        windows,
-    )
-
-    modules = faults, names, labels, unused, windows, logic, duplicates, pairs, ignores
-    return {
-        name: check
-        for module in (*modules, series, early_head, quadratic)
-        for name, check in module.CHECKS.items()
-    }
+    # In the order of `check --list`. No other command waits for them to be imported.
+    order = ["faults", "names", "labels", "unused", "windows", "logic", "duplicates", "pairs"]
+    order += ["ignores", "series", "early_head", "quadratic"]
+    modules = (import_module(f"{__name__}.{name}") for name in order)
+    return {name: check for module in modules for name, check in module.CHECKS.items()}

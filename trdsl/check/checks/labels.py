@@ -13,13 +13,11 @@ def repeated_label(file: RuleFile) -> Iterator[Finding]:
         if isinstance(rule, Rule) and rule.label is not None:
             first, span = firsts.setdefault(rule.label, rule), span_of(rule)
             if first is not rule:
-                label = span._replace(stop=span.text.rindex(":", 0, _body_at(rule)) + span.start)
+                label = span._replace(
+                    stop=span.document.text.rindex(":", 0, span_of(rule.body).start)
+                )
                 message = f"the label {rule.label!r} is used on line {span_of(first).line} too"
                 yield Finding(label, message, "give each rule a label of its own")
-
-
-def _body_at(rule: Rule) -> int:
-    return span_of(rule.body).start - span_of(rule).start
 
 
 CHECKS = {"repeated-label": Check("Two rules with one label.", repeated_label, "error")}

@@ -48,11 +48,8 @@ def conflicting_name(file: RuleFile) -> Iterator[Finding]:
 
 def used_as_series(file: RuleFile) -> list[ast.Name]:
     """Each mention of a name that asks for its values."""
-    sources = [sample.source for sample in file.nodes(ast.Sample)]
-    for aggregate in file.nodes(ast.Aggregate):
-        if aggregate.function in ast.VALUE_AGGREGATES:
-            sources.append(aggregate.window.source)
-    return [source for source in sources if isinstance(source, ast.Name)]
+    reads = map(ast.series_read, (*file.nodes(ast.Sample), *file.nodes(ast.Aggregate)))
+    return [read.source for read in reads if read and isinstance(read.source, ast.Name)]
 
 
 def _has_unread_declaration(file: RuleFile) -> bool:

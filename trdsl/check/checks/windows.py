@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from decimal import Decimal
 
 from trdsl.check.forms import MOST_CONDITIONS, forms, proofs
 from trdsl.check.reading import statement_at
 from trdsl.host.check import Check, Finding, RuleFile
 from trdsl.language import ast, normal
+from trdsl.language.lengths import exact_length
 from trdsl.language.normal import POINTS, Bound, Conjunct, Form, Term
 from trdsl.language.rules import Preamble
-from trdsl.language.spelling import EXACT
 
 
 def empty_windows(file: RuleFile) -> list[Finding]:
@@ -27,7 +26,7 @@ def with_empty_windows(file: RuleFile) -> set[int]:
 
 
 def _by_offsets(piece: ast.Piece, preamble: Preamble) -> Finding | None:
-    low, high = _size(piece.low.offset, preamble), _size(piece.high.offset, preamble)
+    low, high = (exact_length(edge.offset, preamble) for edge in (piece.low, piece.high))
     if (low.is_infinite() and low > 0) or (high.is_infinite() and high < 0):
         hint = "from the start of the data is t-inf, and to its end is t+inf"
         return Finding(piece, "this window is empty: nothing happens at inf", hint)
@@ -46,12 +45,6 @@ def _by_offsets(piece: ast.Piece, preamble: Preamble) -> Finding | None:
         if first > high or (first == high and piece.high_open):
             return Finding(piece, "this window holds no whole step", "widen it")
     return None
-
-
-def _size(amount: ast.Amount, preamble: Preamble) -> Decimal:
-    if isinstance(amount, ast.Number) and preamble.unit and preamble.unit.duration:
-        return EXACT.multiply(amount.value, preamble.unit.duration.seconds)
-    return ast.magnitude(amount)
 
 
 def _reversed(piece: ast.Piece) -> Finding:

@@ -18,30 +18,14 @@ _REASONS_SHOWN = 3
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     add_rule_arguments(parser)
     add_data_argument(parser)
-    parser.add_argument(
-        "--target", metavar="NAME", required=True, help="a name, or a test such as 'E[t]>30'"
-    )
-    parser.add_argument(
-        "--horizon",
-        metavar="D",
-        required=True,
-        help="how far to look past the data's end, or --until",
-    )
-    group = parser.add_argument_group("scoring")
-    group.add_argument(
-        "--backtest", action="store_true", help="fit on the earlier part, and score on the later"
-    )
-    group.add_argument(
-        "--split", metavar="TIME", help="where the later part begins; by default 70%%"
-    )
-    group.add_argument(
-        "--every", metavar="D", help="the time between forecasts; by default the horizon"
-    )
-    group.add_argument(
-        "--threshold",
-        metavar="X",
-        help="the chance to warn from; by default the earlier part's best",
-    )
+    option = parser.add_argument
+    option("--target", metavar="NAME", required=True, help="a name, or a test such as 'E[t]>30'")
+    option("--horizon", metavar="D", required=True, help="how far past the data's end, or --until")
+    option = parser.add_argument_group("scoring").add_argument
+    option("--backtest", action="store_true", help="fit on the earlier part, score on the later")
+    option("--split", metavar="TIME", help="where the later part begins; by default 70%%")
+    option("--every", metavar="D", help="the time between forecasts; by default the horizon")
+    option("--threshold", metavar="X", help="the chance to warn from; by default the best earlier")
     add_format_option(parser)
     add_engine_options(parser)
     add_data_options(parser)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from trdsl.cli.cluster_options import add_scheduler_option
 from trdsl.cli.data_options import add_data_argument, add_data_options, data_keywords
 from trdsl.cli.main import INTERRUPTED
+from trdsl.cli.part_options import add_scheduler_option
 from trdsl.errors import TrdslError, counted, notices
 from trdsl.files import write_atomically
 from trdsl.host.installed import installed

@@ -11,31 +11,14 @@ from trdsl.host.mining_options import whole_number
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> int:
     add_rule_arguments(parser)
-    parser.add_argument("--goal", metavar="NAME", required=True, help="the event to bring about")
-    parser.add_argument(
-        "--actions",
-        metavar="A,B",
-        required=True,
-        action="append",
-        help="the events that you control",
-    )
-    parser.add_argument(
-        "--deadline", metavar="D", help="how soon after the first action the goal must come"
-    )
-    parser.add_argument(
-        "--given",
-        metavar="NAME=NUMBER",
-        type=_given,
-        action="append",
-        default=[],
-        help="hold a series at a value; may be repeated",
-    )
-    parser.add_argument(
-        "--repeats", metavar="N", type=count, default=1, help="how often each action may be taken"
-    )
-    parser.add_argument(
-        "--seed", metavar="N", type=whole_number(0), default=0, help="for the simulation"
-    )
+    option = parser.add_argument
+    option("--goal", metavar="NAME", required=True, help="the event to bring about")
+    option("--actions", metavar="A,B", required=True, action="append", help="events you control")
+    option("--deadline", metavar="D", help="how soon after the first action the goal must come")
+    about = "hold a series at a value; may be repeated"
+    option("--given", metavar="NAME=NUMBER", type=_given, action="append", default=[], help=about)
+    option("--repeats", metavar="N", type=count, default=1, help="the most times for each action")
+    option("--seed", metavar="N", type=whole_number(0), default=0, help="for the simulation")
     add_format_option(parser)
     args = parser.parse_intermixed_args(argv)
     rules = load_rules(args)

@@ -101,11 +101,6 @@ def _lateness(given: Any) -> ast.Amount:
 
 def _valued(node: ast.Node) -> Sequence[ast.Node]:
     """The sources whose values a node reads."""
-    match node:
-        case ast.Sample(source):
-            return [source]
-        case ast.Aggregate(function, window) if function in ast.VALUE_AGGREGATES:
-            return [window.source]
-        case ast.Call(function, arguments) if available("sources")[function].series:
-            return arguments
-    return []
+    if isinstance(node, ast.Call) and available("sources")[node.function].series:
+        return node.arguments
+    return [read.source] if (read := ast.series_read(node)) else []
