@@ -31,9 +31,9 @@ class _Found(NamedTuple):
 
 
 def frequent_patterns(
-    miner: "Interval", sequences: Sequences, least: int, search: Search
+    miner: "Interval", sequences: Sequences, names: list[int], least: int, search: Search
 ) -> list[Pattern]:
-    """Every frequent pattern of two or more intervals."""
+    """Every frequent pattern of two or more intervals. `names` are those that are frequent."""
     clustering = miner.clustering or ("em" if miner.algorithm == "qtempintminer" else "kmeans")
     search.chose(**({} if miner.clustering else {"clustering": clustering}))
     notices.info(f"a pattern must be in {least:,} of {sequences.count:,} sequences")
@@ -42,7 +42,7 @@ def frequent_patterns(
     if not search.options.all:
         needed = math.log(_RUNS * RECTANGLES * len(sequences.names))
         density = Density(max(density.count, _LEAST_HITS), needed)
-    grid, size = Grid(sequences, search.options.jobs), miner.max_size + miner.origin
+    grid, size = Grid(sequences, names, search.options.jobs), miner.max_size + miner.origin
 
     def starting_with(name: int, most: int, by_name: bool) -> list[_Found]:
         growth = Growth(grid, search, CLUSTERINGS[clustering], density, least, size, most, by_name)
@@ -54,13 +54,11 @@ def frequent_patterns(
         work = functools.partial(starting_with, most=most, by_name=by_name)
         return {each.name: each for each in search.each(work, names, "names")}
 
-    names = [len(sequences.names)] if miner.origin else range(len(sequences.names))
-    frequent = [name for name in names if sequences.support(sequences.of_name[name]) >= least]
-    search.removed("--min-support", len(names) - len(frequent))
-    if len(frequent) < _CROWD or search.options.all:
-        found = of_each(frequent, _MOST_PATTERNS_A_NAME)
+    firsts = [len(sequences.names)] if miner.origin else names
+    if len(firsts) < _CROWD or search.options.all:
+        found = of_each(firsts, _MOST_PATTERNS_A_NAME)
     else:
-        found = of_each(frequent, _FIRST_LOOK)
+        found = of_each(firsts, _FIRST_LOOK)
         fertile = [name for name, each in found.items() if each.may_have_more]
         found |= of_each(fertile, _MOST_PATTERNS_A_NAME, by_name=len(fertile) >= _CROWD)
     if any(each.may_have_more for each in found.values()) and not search.stopped:

@@ -43,8 +43,10 @@ class Growth:
         """The new frequent patterns that add an interval of one of those names, in order."""
         if len(prefix.signature) >= self.max_size or self._spent:
             return []
-        found = []
+        found: list[Pattern] = []
         for name, cells in self._dense_cells(prefix, names):
+            if len(found) >= self.budget:
+                break
             for pattern in self._representatives(*self.grid.extended(prefix, name, cells)):
                 if _in_order(pattern) and self._is_new(pattern):
                     found.append(pattern)
@@ -76,8 +78,8 @@ class Growth:
         seen, expected = (weight * counts for counts in self.grid.tally(sample))
         if self.by_name:
             expected = np.maximum(expected, self.grid.shares * seen.sum(axis=(0, 1)))
-        frequent = np.flatnonzero(seen.sum(axis=(1, 2)) >= self.density.count).tolist()
-        tried = [name for name in frequent if names is None or name in names]
+        frequent = np.flatnonzero(seen[:-1].sum(axis=(1, 2)) >= self.density.count).tolist()
+        tried = [at for at in frequent if names is None or self.grid.names[at] in names]
         start, intervals = self.grid.sequences.start, prefix.intervals
         # The new interval comes last, so it is not sought before the prefix's last mostly starts.
         delays = start[intervals[:, -1]] - start[intervals[:, 0]]
@@ -87,7 +89,7 @@ class Growth:
             # A frequent name that is nowhere denser than chance is clustered whole.
             even = ~dense.any(axis=(1, 2))
             dense[even] = seen[tried][even] > 0
-        found = [(name, cells) for name, cells in zip(tried, dense, strict=True) if cells.any()]
+        found = [(self.grid.names[at], c) for at, c in zip(tried, dense, strict=True) if c.any()]
         self.tried += len(tried) * RECTANGLES
         if len(prefix.signature) == 1:
             self.search.removed(BY_CHANCE, len(tried) - len(found))

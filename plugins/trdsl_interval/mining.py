@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 def mine(miner: "Interval", search: Search) -> list[trdsl.Rule]:
     sequences = read_sequences(miner, search)
     least = max(math.ceil(search.options.min_support * sequences.count), 1)
-    timed = frequent_patterns(miner, sequences, least, search)
-    untimed = [] if miner.origin else frequent_relations(sequences, least, timed, search)
+    names = [name for name in range(len(sequences.names)) if sequences.supports[name] >= least]
+    search.removed("--min-support", len(sequences.names) - len(names))
+    timed = frequent_patterns(miner, sequences, names, least, search)
+    untimed = [] if miner.origin else frequent_relations(sequences, names, least, timed, search)
     patterns, last, count = timed + untimed, {*untimed}, len(timed + untimed)
     writer, options = Writer(sequences, search), search.options
 
@@ -47,7 +49,7 @@ def mine(miner: "Interval", search: Search) -> list[trdsl.Rule]:
             f"with only {sequences.count} sequence{'s' * (sequences.count > 1)}, little can beat "
             "chance; cut a long recording with --gap or --window, or see every pattern with --all"
         )
-    return search.map(writer.finished, printed, "patterns to write")
+    return search.map(writer.finished, printed, "patterns to write", forks=True)
 
 
 def _is_dense(rule: trdsl.Rule, search: Search) -> bool:

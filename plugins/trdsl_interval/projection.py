@@ -19,24 +19,28 @@ _MOST_MEMBERS = 50_000_000
 
 
 class Grid:
-    """Delay bins widen with the delay. Duration bins are each name's own quantiles."""
+    """Delay bins widen with the delay. Duration bins are each name's own quantiles.
 
-    def __init__(self, sequences: Sequences, jobs: int | None = None) -> None:
-        self.sequences = sequences
+    Each of the `names` has a layer of cells, and all the others share one more.
+    """
+
+    def __init__(self, sequences: Sequences, names: list[int], jobs: int | None = None) -> None:
+        self.sequences, self.names = sequences, names
         edges = np.linspace(0, 1, DELAYS + 1) ** 2 * (sequences.horizon + 1)
         self.edges: Ints = np.ceil(edges).astype(np.int64)
         self.edges[-1] = sequences.horizon + 1
-        self.row = sequences.name * DURATIONS
+        self.row = np.full(len(sequences.name), len(names) * DURATIONS)
 
-        def bin_durations(intervals: Ints) -> None:
-            durations = sequences.duration.take(intervals)
+        def bin_durations(layer: int) -> Ints:
+            durations = sequences.duration.take(intervals := sequences.of_name[names[layer]])
             cuts = np.sort(durations)[np.arange(1, DURATIONS) * len(durations) // DURATIONS]
-            self.row[intervals] += (durations > cuts[:, None]).sum(axis=0, dtype=np.int8)
+            bins = (durations > cuts[:, None]).sum(axis=0, dtype=np.int8)
+            self.row[intervals] = bins + np.int64(layer * DURATIONS)
+            return np.bincount(bins, minlength=DURATIONS)
 
-        in_threads(bin_durations, [*filter(len, sequences.of_name)], jobs)
-        counts = np.bincount(self.row, minlength=(len(sequences.names) + 1) * DURATIONS)
+        counts = np.reshape(in_threads(bin_durations, range(len(names)), jobs), (-1, DURATIONS, 1))
         # Each name's and duration's share of the intervals, in the shape of a tally.
-        self.shares = (counts / len(self.row)).reshape(-1, DURATIONS, 1)[:-1]
+        self.shares = counts / len(self.row)
         firsts = sequences.offsets[:-1]
         first = sequences.start[firsts]
         last = np.maximum.reduceat(sequences.start + sequences.duration, firsts)
@@ -53,9 +57,9 @@ class Grid:
             )
 
     def tally(self, prefix: Instances) -> tuple[Floats, Floats]:
-        """The intervals seen in each cell, and those expected."""
+        """The intervals seen in each cell, and those expected, but for the last layer."""
         s = self.sequences
-        seen, expected, reaching = np.zeros((3, (len(s.names) + 1) * DURATIONS * DELAYS))
+        seen, expected, reaching = np.zeros((3, (len(self.names) + 1) * DURATIONS * DELAYS))
         flat, size, latest = prefix.intervals.ravel(), len(prefix.signature), self._latest(prefix)
         _tally(
             *(flat, size, latest, s.name, s.start, s.duration, s.sequence, self.row, self.edges),
@@ -64,7 +68,7 @@ class Grid:
         shape = (-1, DURATIONS, DELAYS)
         beyond = reaching.reshape(shape)[..., :0:-1].cumsum(axis=2)[..., ::-1]
         expected.reshape(shape)[..., :-1] += beyond * np.diff(self.edges)[:-1]
-        return seen.reshape(shape)[:-1], expected.reshape(shape)[:-1]
+        return seen.reshape(shape), expected.reshape(shape)[:-1]
 
     def extended(self, prefix: Instances, name: int, cells: Flags) -> tuple[Instances, Flags]:
         """Each instance with each interval of that name within the horizon, and which of those
@@ -81,13 +85,13 @@ class Grid:
 
         known = prefix.intervals.ravel(), size, int(self._latest(prefix)[name]), s.of_name[name]
         grid = s.start, self._near, self._far, self.row, self.edges, early, cells.ravel()
-        arguments = *known, *grid
-        count = _extend(*arguments, np.empty(0, np.int64), np.empty(0, bool))
-        if count * (size + 1) > max(_MOST_MEMBERS, 100 * len(s.start)):
-            raise _too_crowded(f"a pattern would have {count:,} instances, too many to hold")
-        intervals, dense = np.empty((count, size + 1), np.int64), np.empty(count, bool)
-        _extend(*arguments, intervals.ravel(), dense)
-        return Instances((*prefix.signature, name), intervals), dense
+        room, count = 0, 4 * len(prefix.intervals) + 1
+        while count > room:
+            intervals, dense = np.empty((count, size + 1), np.int64), np.empty(count, bool)
+            room, count = count, _extend(*known, *grid, intervals.ravel(), dense)
+            if count * (size + 1) > max(_MOST_MEMBERS, 100 * len(s.start)):
+                raise _too_crowded(f"a pattern would have {count:,} instances, too many to hold")
+        return Instances((*prefix.signature, name), intervals[:count]), dense[:count]
 
     def column(self, delay: Ints | int) -> Ints:
         return np.asarray(np.searchsorted(self.edges, delay, "right") - 1)
@@ -146,7 +150,7 @@ def _extend(
     longer: MutableInts,
     dense: MutableFlags,
 ) -> int:
-    """Gives the number of longer instances, and writes them if there is room."""
+    """Gives the number of longer instances, and writes as many as there is room for."""
     horizon, low, count = edges[DELAYS] - 1, 0, 0
     scale = DELAYS * DELAYS / (horizon + 1)
     for base in range(0, len(instances), size):
@@ -161,7 +165,7 @@ def _extend(
             if other >= far[first] or start[other] > start[first] + horizon:
                 break
             if start[other] >= soonest:
-                if len(dense):
+                if count < len(dense):
                     for member in range(size):
                         longer[count * (size + 1) + member] = instances[base + member]
                     longer[count * (size + 1) + size] = other

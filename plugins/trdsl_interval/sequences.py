@@ -14,7 +14,7 @@ from trdsl.data.ordering import sort_together
 from trdsl.data.records import ONGOING
 from trdsl.language import ast
 from trdsl.mining.rounding import Lengths, common_step
-from trdsl.parallel import cores, in_threads
+from trdsl.parallel import cached_property, cores, in_threads
 
 if TYPE_CHECKING:
     from trdsl_interval.options import Interval
@@ -27,7 +27,7 @@ _FEW_SEQUENCES = 10
 _DAY_SECONDS = 86_400
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Sequences:
     """Parallel arrays, in order of sequence and start. Times are grains from the data's start."""
 
@@ -51,11 +51,23 @@ class Sequences:
 
     def support(self, intervals: Ints) -> int:
         """How many sequences hold some of those intervals, which are in order."""
-        sequence = self.sequence[intervals]
-        return int(np.count_nonzero(sequence[1:] != sequence[:-1])) + bool(len(sequence))
+        return _runs(self.sequence, np.ascontiguousarray(intervals))
+
+    @cached_property
+    def supports(self) -> list[int]:
+        """That of each name."""
+        return list(map(self.support, self.of_name))
 
     def source(self, name: int) -> ast.Source:
         return ast.Name(self.names[name]) if name < len(self.names) else ORIGIN
+
+
+@trdsl.kernel
+def _runs(values: Ints, places: Ints) -> int:
+    count, before = 0, -1
+    for place in places:
+        count, before = count + (values[place] != before), values[place]
+    return count
 
 
 def read_sequences(miner: "Interval", search: Search) -> Sequences:

@@ -33,7 +33,7 @@ def random_sequences(seed, count=60):
 @each_seed
 def test_the_tally_counts_each_start_that_an_interval_could_have_had(seed):
     s = random_sequences(seed)
-    grid, reach = Grid(s), 2 * s.horizon
+    grid, reach = Grid(s, [0, 1]), 2 * s.horizon
     seen, expected = np.zeros((2, 3 * DURATIONS, DELAYS))
     for first in s.of_name[0]:
         sequence, time = np.flatnonzero(s.sequence == s.sequence[first]), s.start[first]
@@ -49,14 +49,14 @@ def test_the_tally_counts_each_start_that_an_interval_could_have_had(seed):
             np.add.at(expected[grid.row[other]], columns, 1 / max(len(could), 1))
     found = grid.tally(Instances((0,), s.of_name[0][:, None]))
     np.testing.assert_array_equal(found[0].ravel(), seen.ravel())
-    np.testing.assert_allclose(found[1].ravel(), expected.ravel(), atol=1e-12)
+    np.testing.assert_allclose(found[1].ravel(), expected[:-DURATIONS].ravel(), atol=1e-12)
 
 
 @each_seed
 @pytest.mark.parametrize("name", [0, 1])
 def test_a_prefix_is_extended_by_each_later_interval_of_a_name(seed, name):
     s, cells = random_sequences(seed), np.zeros((DURATIONS, DELAYS), bool)
-    grid, cells[1:7, 10:] = Grid(s), True
+    grid, cells[1:7, 10:] = Grid(s, [0, 1]), True
     expected = [
         ([first, other], cells[grid.row[other] % DURATIONS, grid.column(delay)])
         for first, other in itertools.product(s.of_name[0], s.of_name[name])

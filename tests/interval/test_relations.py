@@ -36,6 +36,21 @@ def test_relations_that_come_by_chance_print_only_with_all():
     assert not trdsl.mine("interval", trdsl.load(scattered("AB", 12, 300)))
 
 
+def test_of_the_relations_that_every_long_sequence_has_only_the_true_one_prints():
+    random = np.random.default_rng(0)
+    entity, start = np.arange(6000) // 500, random.integers(100_000, size=6000)
+    end = start + np.int64(2 ** random.uniform(1, 8, 6000))
+    table = pl.DataFrame({"entity": entity, "start": start, "end": end})
+    table = table.with_columns(event=random.choice([*"ABXYZ"], 6000))
+    lengths = np.int64(2 ** random.uniform(1, 8, 120))
+    met = table.filter(event="A").sample(120, seed=0)
+    met = met.with_columns(event=pl.lit("B"), start="end", end=pl.col("end") + lengths)
+    rules = trdsl.mine("interval", trdsl.load(pl.concat([table, met])))
+    [rule] = (rule for rule in rules if any(relation in str(rule) for relation in RELATIONS))
+    assert (str(rule.body)[0], str(rule.head)[0]) == ("A", "B")
+    assert "meets" in str(rule)
+
+
 def test_all_has_a_frequent_pair_that_is_no_denser_than_chance():
     table = scattered("AB", 10, 1000).drop("end")
     rules = trdsl.mine("interval", trdsl.load(table), all=True, max_size=2, min_support="60%")
