@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from trdsl.data import grouping, ordering
 from trdsl.data.ordering import sort_together
 
 
@@ -19,3 +20,17 @@ def test_against_lexsort(length, span, entities, rising):
         found = [entity.copy(), start.copy(), *others]
         sort_together(found[0], found[1], others)
         assert all(map(np.array_equal, found, [entity[order], start[order], order]))
+
+
+@pytest.mark.parametrize("entities", [2, 700])
+def test_a_long_log_is_grouped_by_counting(entities, monkeypatch):
+    random, calls, group = np.random.default_rng(0), [], grouping.group_by_entity
+    monkeypatch.setattr(ordering, "_LONG", 0)
+    monkeypatch.setattr(grouping, "group_by_entity", lambda *given: calls.append(group(*given)))
+    entity, start = random.integers(0, entities, 5000, np.int32), random.integers(-99, 99, 5000)
+    start.sort()
+    arrays = [entity, start, random.random(5000), np.arange(5000, dtype=np.int16)]
+    expected = [array[np.lexsort((start, entity))] for array in arrays]
+    sort_together(entity, start, arrays[2:])
+    assert calls
+    assert all(map(np.array_equal, arrays, expected))

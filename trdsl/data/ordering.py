@@ -1,5 +1,6 @@
 """A stable sort by entity and time that needs little memory beside the arrays themselves."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from trdsl.arrays import Ids, Ints
 
-_SMALL = 2048
+_SMALL, _LONG = 2048, 1 << 20
 # Temporary arrays of this length stay in the processor's cache.
 _STRIDE = 1 << 16
 
@@ -17,16 +18,23 @@ def sort_together(entity: Ids, start: Ints, others: Sequence[NDArray[Any]] = ())
     """Sort the arrays in place. Ties keep their order."""
     if _in_order(entity[:_SMALL], start[:_SMALL]) and _in_order(entity, start):
         return
+    rising, entity_bits = (start[1:] >= start[:-1]).all(), int(entity.max()).bit_length()
+    # The kernel saves less than importing numba costs, so it serves only those who have paid that.
+    pays = len(start) >= max(_LONG, 1 << entity_bits) and "numba" in sys.modules
+    if rising and pays and all(array.dtype.kind in "biuf" for array in others):
+        from trdsl.data.grouping import group_by_entity
+
+        group_by_entity(entity, [start, *others])
+        return
     low = int(start.min())
     time_bits = (int(start.max()) - low).bit_length()
-    entity_bits = int(entity.max()).bit_length()
     if not others and time_bits + entity_bits < 64:
         _sort_packed(entity, start, low, time_bits)
         return
     if len(start) < _SMALL:
         order = np.lexsort((start, entity))
     else:
-        keys = [] if (start[1:] >= start[:-1]).all() else [(start, low, time_bits)]
+        keys = [] if rising else [(start, low, time_bits)]
         order = _radix_order([*keys, (entity, 0, entity_bits)])
     entity.sort()
     for array in (start, *others):
