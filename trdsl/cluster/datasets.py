@@ -11,7 +11,6 @@ import attrs
 import numpy as np
 
 from trdsl.cluster import needs
-from trdsl.cluster.relay import notices_held
 from trdsl.cluster.spread import Spread
 from trdsl.cluster.tasks import Cluster
 from trdsl.cluster.worker import Shared, Unfit
@@ -19,6 +18,7 @@ from trdsl.data.dataset import Dataset
 from trdsl.data.inputs import Given, stems
 from trdsl.data.loading import load_with
 from trdsl.data.options import Options
+from trdsl.relay import notices_held
 
 
 @attrs.frozen

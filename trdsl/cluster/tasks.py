@@ -6,7 +6,7 @@ import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -15,10 +15,10 @@ import cloudpickle
 
 from trdsl.cluster.link import Link, unfit
 from trdsl.cluster.needs import Needs
-from trdsl.cluster.relay import Relay
 from trdsl.cluster.remote_holding import RemoteHolder
 from trdsl.cluster.worker import Reply, Shared, Unfit
-from trdsl.errors import TrdslError, notices
+from trdsl.errors import TrdslError
+from trdsl.relay import each_notice_once, pass_on
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -46,8 +46,8 @@ class Cluster:
         self._recipes: dict[str, object] = {}
         self._needs = Needs()
         self._link.on_all("lacks", pickle.dumps(self._needs))
-        self._shared_needs, self._relay = self.share(Needs), Relay()
-        notices.addFilter(self._relay)
+        self._shared_needs, self._cleanup = self.share(Needs), ExitStack()
+        self._cleanup.enter_context(each_notice_once())
 
     @property
     def threads(self) -> int:
@@ -122,7 +122,7 @@ class Cluster:
 
     def close(self) -> None:
         """Stop the job's tasks, and free what it holds on the cluster."""
-        notices.removeFilter(self._relay)
+        self._cleanup.close()
         self._recipes.clear()
         self.holder.close()
         with suppress(TrdslError):
@@ -150,7 +150,7 @@ class Cluster:
         self.costs.tasks[address] += 1
         self.costs.seconds[address] += reply.seconds
         self.costs.received += len(answer)
-        self._relay.pass_on(reply.notices)
+        pass_on(reply.notices)
         if reply.error:
             raise unfit(address, reply.error) if isinstance(reply.error, Unfit) else reply.error
         return reply.value

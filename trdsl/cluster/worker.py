@@ -13,8 +13,8 @@ import attrs
 import cloudpickle
 
 from trdsl.cluster.needs import Needs
-from trdsl.cluster.relay import Heard, notices_held
 from trdsl.errors import TrdslError
+from trdsl.relay import Heard, notices_held
 
 T = TypeVar("T")
 

@@ -17,9 +17,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import numpy as np
 
-from trdsl.cluster.relay import Heard, Relay, notices_held
-from trdsl.errors import notices
 from trdsl.mining.tally import Tally
+from trdsl.relay import Heard, each_notice_once, notices_held, pass_on
 
 if TYPE_CHECKING:
     from trdsl.mining.search import Search
@@ -54,9 +53,8 @@ def in_forks(search: "Search", work: Callable[[T], R], items: Sequence[T], what:
         do(len(found))
     with ExitStack() as cleanup:
         left = range(len(found), len(items))
-        queue, stop, relay = _Queue(left, cleanup), _Flag(), Relay()
-        notices.addFilter(relay)
-        cleanup.callback(notices.removeFilter, relay)
+        queue, stop = _Queue(left, cleanup), _Flag()
+        cleanup.enter_context(each_notice_once())
         copies = [
             _Copy(lambda: _share_of_copy(search, work, items, queue, stop), cleanup)
             for _ in range(min(search.threads, len(left)) - 1)
@@ -68,7 +66,7 @@ def in_forks(search: "Search", work: Callable[[T], R], items: Sequence[T], what:
                 theirs, tally, heard = answer
                 found |= theirs
                 search.add(tally)
-                relay.pass_on(heard)
+                pass_on(heard)
     for place in sorted({*left} - found.keys()):
         do(place)
     search.progress(len(items), len(items), what)

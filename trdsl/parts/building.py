@@ -19,10 +19,10 @@ from trdsl.parts.job import Job
 from trdsl.parts.memory import TooLarge
 from trdsl.parts.part import Part, Slice
 from trdsl.parts.pruning import pruned
-from trdsl.parts.quiet import no_warnings
 from trdsl.parts.reach import NO_MARGIN, by_name, inputs, key_of
 from trdsl.parts.shard import Shard
 from trdsl.parts.store import Outline, kept, no_records
+from trdsl.relay import no_warnings
 
 
 @no_warnings()

@@ -16,11 +16,11 @@ from trdsl.parts.building import built
 from trdsl.parts.job import Job
 from trdsl.parts.part import Margin, Part
 from trdsl.parts.pruning import pruned
-from trdsl.parts.quiet import no_warnings
 from trdsl.parts.reach import NO_MARGIN, WHOLE, Reach, Target, by_name, inputs, key_of
 from trdsl.parts.splitting import by_entity, split
 from trdsl.parts.store import Outline, Store
 from trdsl.parts.workers import Workers
+from trdsl.relay import no_warnings
 
 
 class Layout:

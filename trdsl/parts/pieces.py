@@ -28,9 +28,9 @@ from trdsl.data.wanted import usual_spelling
 from trdsl.data.zones import Zones
 from trdsl.parts.extracts import Extract
 from trdsl.parts.numbering import NotSmall, Numbering, SmallNumbers
-from trdsl.parts.quiet import no_warnings
 from trdsl.parts.shard import Shard
 from trdsl.parts.store import Needed, emptied, kept, longest
+from trdsl.relay import no_warnings
 
 
 @attrs.frozen(eq=False)

@@ -20,8 +20,8 @@ from trdsl.parts.job import Loaded
 from trdsl.parts.layout import Layout
 from trdsl.parts.measuring import Chances, Total, chances, measured
 from trdsl.parts.part import Part
-from trdsl.parts.quiet import no_warnings
 from trdsl.parts.workers import Workers
+from trdsl.relay import no_warnings
 
 T = TypeVar("T")
 R = TypeVar("R")

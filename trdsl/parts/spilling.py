@@ -21,10 +21,10 @@ from trdsl.parts.extracts import Extract, extracts
 from trdsl.parts.outlining import outline_of
 from trdsl.parts.parquet_rows import ParquetRows
 from trdsl.parts.pieces import Piece, Reading
-from trdsl.parts.quiet import each_notice_once
 from trdsl.parts.scratch import scratch_folder
 from trdsl.parts.store import Needed, Store
 from trdsl.parts.workers import Workers
+from trdsl.relay import each_notice_once
 
 
 def spilled(
