@@ -31,7 +31,7 @@ _LEAST_KEPT = 0.9
 class Sound(NamedTuple):
     """A rule to print, with its corrected p-value."""
 
-    among: Candidates
+    chance: Chance
     cluster: Cluster
     box: Box
     p: float
@@ -87,7 +87,7 @@ def _tested(
         return BY_CHANCE
     if not _earns_its_attributes(cluster, trial, needed, among.chance):
         return "the test of each attribute"
-    return Sound(among, cluster, box, math.exp(price - evidence)), trial
+    return Sound(among.chance, cluster, box, math.exp(price - evidence)), trial
 
 
 class _Queue:

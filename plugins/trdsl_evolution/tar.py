@@ -71,8 +71,8 @@ def tar(options: Evolution, search: trdsl.Search) -> Iterator[trdsl.Rule]:
         untested, key=lambda each: (-each[0], f"{each[1].body} -> {each[1].head}")
     ):
         yield rule
-    for among, cluster, box, p in sound(found, len(panel), search):
-        average_density = panel.objects / bins_of[among.chance]
+    for chance, cluster, box, p in sound(found, len(panel), search):
+        average_density = panel.objects / bins_of[chance]
         yield writer.rule(rule_set_of(cluster, box), average_density, p)
 
 

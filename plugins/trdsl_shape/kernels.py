@@ -83,22 +83,6 @@ def correlate(means: Floats, curves: Floats, points: int, scores: MutableFloats)
 
 
 @trdsl.kernel
-def normalise(rows: MutableFloats, points: int) -> None:
-    for start in range(0, len(rows), points):
-        row, largest, total, squares = rows[start : start + points], 1e-300, 0.0, 0.0
-        for i in range(points):
-            largest = max(largest, abs(row[i]))
-        for i in range(points):
-            row[i] /= largest
-            total += row[i]
-        for i in range(points):
-            row[i] -= total / points
-            squares += row[i] * row[i]
-        for i in range(points):
-            row[i] /= max(math.sqrt(squares), 1e-300)
-
-
-@trdsl.kernel
 def find_peaks(scores: Floats, least: float, radius: int, peaks: MutableInts) -> int:
     """Write the places that none within `radius` beats, the earlier winning a tie."""
     count = place = 0

@@ -10,15 +10,7 @@ from numpy.typing import ArrayLike
 import trdsl
 from trdsl.arrays import Floats, Ids, Ints
 from trdsl.parallel import cached_property
-from trdsl_shape.kernels import (
-    DIGITS,
-    FLAT,
-    NO_SCORE,
-    average_steps,
-    correlate,
-    find_peaks,
-    normalise,
-)
+from trdsl_shape.kernels import DIGITS, FLAT, NO_SCORE, average_steps, correlate, find_peaks
 
 _MOVES = 17
 _FRAMES_AT_ONCE = 1024
@@ -158,5 +150,7 @@ def warped(curves: Floats, warps: Floats) -> Floats:
 def normalised(curves: ArrayLike) -> Floats:
     """Rows with a mean of 0 and a length of 1, so that products are correlations."""
     rows = np.array(curves, np.float64, order="C")
-    normalise(rows.ravel(), rows.shape[-1])
+    rows /= np.abs(rows).max(-1, keepdims=True, initial=1e-300)
+    rows -= rows.sum(-1, keepdims=True) / rows.shape[-1]
+    rows /= np.sqrt(np.square(rows).sum(-1, keepdims=True) + 1e-300)
     return rows

@@ -8,7 +8,7 @@ from trdsl.language.rules import Let, Preamble
 from trdsl_shape.alphabet import Curve, Shape
 from trdsl_shape.links import Link
 from trdsl_shape.scales import Scale
-from trdsl_shape.source import remember
+from trdsl_shape.source import Definition, remember
 
 
 class Writer:
@@ -58,12 +58,9 @@ class Writer:
         records = trdsl.Records(
             len(data.entities), found.entity, start, start + scale.window, found.score
         )
-        remember(
-            data,
-            shape.series,
-            (scale.layout, scale.step, shape.match, shape.curve, shape.rivals),
-            records,
-        )
+        frames = scale.layout.phase and scale.layout.phase * scale.step
+        keywords = scale.step, shape.match, frames, scale.layout.stretch, shape.rivals
+        remember(data, shape.series, Definition(shape.curve, *keywords), records)
 
 
 def _listed(curve: Curve) -> ast.List:

@@ -116,7 +116,8 @@ def test_curves_are_drawn_at_their_times():
 @pytest.mark.parametrize("frames", [None, 3])
 def test_matches_are_the_same_in_blocks_of_any_size(frames, monkeypatch):
     data = dataset(x=np.random.default_rng(0).integers(4, size=2000))
-    given = data, data["x"], (0, 1, 2, 3, 4, 5), 1, 0.5, frames, 0, ((0, 1, 3, 3, 1, 0),)
-    whole = shape(*given)
+    curves = {"curve": (0, 1, 2, 3, 4, 5), "rivals": ((0, 1, 3, 3, 1, 0),)}
+    given = curves | {"step": 1, "match": 0.5, "frames": frames}
+    whole = shape(data, data["x"], **given)
     monkeypatch.setattr(tracks, "_STEPS_AT_ONCE", 37)
-    assert shape(*given).start.tolist() == whole.start.tolist() != []
+    assert shape(data, data["x"], **given).start.tolist() == whole.start.tolist() != []

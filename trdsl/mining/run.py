@@ -15,12 +15,12 @@ from trdsl.host.miner import Traits, checked, configure, is_streaming, miner_nam
 from trdsl.host.mining_options import SharedOptions
 from trdsl.language import ast
 from trdsl.language.rules import Preamble, Rule, RuleSet
-from trdsl.mining import descriptive, holdout, selection
+from trdsl.mining import holdout, selection
 from trdsl.mining.judge import Judge
 from trdsl.mining.notes import annotated
 from trdsl.mining.outcome import Outcome, as_file, report
 from trdsl.mining.placement import Placed, placed
-from trdsl.mining.search import Progress, Search, ctrl_c_stops
+from trdsl.mining.search import REDUNDANT, Progress, Search, ctrl_c_stops
 from trdsl.parallel import cut
 from trdsl.parts.scan import Scan
 
@@ -67,7 +67,11 @@ def run_miner(
         selected = selection.ranked(results, options.jobs)
     else:
         selected = selection.sound(results, search, judge, tried)
-        selected = descriptive.distinct(miner, selected, search)
+        if hasattr(miner, "distinct"):
+            # Only their miner can judge redundancy among descriptive rules.
+            kept = set(miner.distinct([each.result.rule for each in selected]))
+            search.removed(REDUNDANT, len(selected) - len(kept))
+            selected = [each for each in selected if each.result.rule in kept]
     rules = [annotated(s.result, s.p, traits) for s in selected[: options.top]]
     report(search, len(rules))
     return Outcome(as_file(rules, data.series), search.interrupted)

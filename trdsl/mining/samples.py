@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from trdsl.arrays import Floats, Ids, Ints, MutableFloats
-from trdsl.bits import Bits, packed
+from trdsl.arrays import Floats, Ids, Ints
+from trdsl.bits import Bits, packed, unpacked
 from trdsl.data.dataset import Dataset
 from trdsl.data.records import Records
 from trdsl.errors import TrdslError, notices, suggest
@@ -78,8 +78,8 @@ class Samples:
 
     def values_later(self, values: Floats, steps: int) -> Floats:
         """At each place, the entity's value so many steps later, or earlier if negative."""
-        later = np.empty(self.size)
-        _shift_values(values, self._lengths, steps, later)
+        later = np.roll(values, -steps)
+        later[np.flatnonzero(unpacked(~self._stays_within(steps), self.size))] = np.nan
         return later
 
     def later(self, bits: Bits, steps: int) -> Bits:
@@ -229,15 +229,6 @@ def _one_gap(entity: Ids, start: Ints, ties: int) -> int:
                 return _UNEVEN
             found = gap
     return found
-
-
-@kernel
-def _shift_values(values: Floats, lengths: Ints, steps: int, later: MutableFloats) -> None:
-    begin = 0
-    for length in lengths:
-        for i in range(length):
-            later[begin + i] = values[begin + i + steps] if 0 <= i + steps < length else np.nan
-        begin += length
 
 
 def _scattered() -> TrdslError:
