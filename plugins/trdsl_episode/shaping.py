@@ -118,11 +118,11 @@ class Shaper:
         """The events of the head's items, in the occurrences of the head that are hit."""
         starts, ends = measured.heads
         hit, found = _in_any(measured.first, measured.past, len(starts)), []
-        for item in items_of(measured.rule.head):
+        for item in {*items_of(measured.rule.head)}:
             times = self.steps.times(events := self.steps.events_of(item))
             spans = np.searchsorted(times, starts[hit]), np.searchsorted(times, ends[hit], "right")
             found.append(events[_in_any(*spans, len(times))])
-        return np.unique(np.concatenate(found))
+        return np.concatenate(found)
 
 
 @trdsl.kernel

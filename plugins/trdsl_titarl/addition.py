@@ -181,22 +181,23 @@ class Grower:
         dropped = before & ~after
         if not (after.any() and dropped.any()):
             return False
-        both = hits[after | dropped]
-        evidence = gain(after.sum(), hits[after].sum(), len(both), both.sum()) / clumping(both)
+        both, (share, chance) = hits.compress(after | dropped), self._shares(after)
+        kept = np.count_nonzero(after), np.count_nonzero(hits & after)
+        evidence = gain(*kept, len(both), np.count_nonzero(both)) / clumping(both)
         return bool(
             evidence >= self._needed
-            and hits[after].mean() >= _LEAST_RISE * both.mean()
-            and self._excess(dropped) <= self._excess(after) / 2
+            and share >= _LEAST_RISE * both.mean()
+            and np.subtract(*self._shares(dropped)) <= (share - chance) / 2
         )
 
-    def _excess(self, active: Flags) -> float:
-        return float(self._anchors.hits[active].mean() - self._chance[active].mean())
+    def _shares(self, active: Flags) -> tuple[float, float]:
+        """Of hits among those anchors, and what chance gives them."""
+        hits = np.count_nonzero(self._anchors.hits & active)
+        return float(hits / np.count_nonzero(active)), float(self._chance.compress(active).mean())
 
     def _strength(self, active: Flags) -> float:
-        if not active.any() or self._excess(active) <= 0:
-            return 0.0
-        share, count = float(self._anchors.hits[active].mean()), int(active.sum())
-        return count * divergence(share, float(self._chance[active].mean()))
+        share, chance = self._shares(active) if active.any() else (0, 0)
+        return int(np.count_nonzero(active)) * divergence(share, chance) if share > chance else 0.0
 
 
 def _shortened(body: Body) -> Iterator[Body]:

@@ -229,7 +229,7 @@ def _with_pieces_joined(kept: list[Draft], drafts: list[Draft]) -> list[Draft]:
 
 
 def _are_alternatives(old: Draft, new: Draft) -> bool:
-    shared = np.isin(old.activations, new.activations).sum()
+    shared = any_in(new.activations, old.activations, ((0, 0),)).sum()
     if shared < 0.9 * max(len(old.activations), len(new.activations)):
         return False
     also = any_in(old.head.positions, old.activations, new.window)
