@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from trdsl import Records
 from trdsl.engine import search
+from trdsl.engine.places import mark_between
 from trdsl.engine.summaries import Summaries
 
 seeds = st.integers(0, 2**32)
@@ -99,3 +100,15 @@ def test_summaries_survive_a_huge_reading(function, twin):
 def test_equal_readings_have_an_exact_mean_and_no_spread(function, expected):
     highs = np.arange(1, 100)[None]
     assert (Summaries(np.full(100, 0.1), function).of(highs * 0, highs) == expected).all()
+
+
+@given(seeds, st.sampled_from([1, 5, 3000]))
+def test_marks_of_ranges_that_take_turns_between_stretches(seed, longest):
+    random = np.random.default_rng(seed)
+    lows = np.arange(60) % 3 * 4000 + random.integers(0, 500, 60)
+    highs = lows + random.integers(0, longest + 1, 60)
+    marks, expected = np.zeros((2, 12_000), bool)
+    mark_between(lows, highs, marks)
+    for low, high in zip(lows, highs, strict=True):
+        expected[low:high] = True
+    assert (marks == expected).all()

@@ -9,6 +9,8 @@ from trdsl.jit import kernel
 # Further than any window reaches.
 FAR = np.iinfo(np.int64).max
 _FEW = 16
+# Setting this many flags costs about as much as sorting one range.
+_FLAGS_A_RANGE = 256
 _NAN = np.array(np.nan).view(np.int64).item()
 # Indexing with an unsigned number spares numba's test for a negative one.
 _at = np.uint64
@@ -128,14 +130,24 @@ def mark_few(
     return left
 
 
+def mark_between(lows: Ints, highs: Ints, marks: Flags) -> None:
+    """Flag the places in each range."""
+    if not _mark_between(lows, highs, marks):
+        # Lows and highs that are sorted apart still cover the same places.
+        _mark_between(np.sort(lows), np.sort(highs), marks)
+
+
 @kernel
-def mark_between(lows: Ints, highs: Ints, marks: MutableFlags) -> None:
-    """Flag the places in each range. Long ones that overlap are joined first."""
-    first = stop = 0
+def _mark_between(lows: Ints, highs: Ints, marks: MutableFlags) -> bool:
+    """Joins long ranges that overlap. Gives up if, out of order, they repeat too much work."""
+    first, stop, allowed = 0, 0, len(marks) + _FLAGS_A_RANGE * len(lows)
     for row in range(_at(len(lows))):
         low, high = lows[row], highs[row]
         if high - low > 3:
             if low > stop or high < first:
+                allowed -= stop - first
+                if allowed < 0:
+                    return False
                 for place in range(_at(first), _at(stop)):
                     marks[place] = True
                 first, stop = low, high
@@ -144,3 +156,4 @@ def mark_between(lows: Ints, highs: Ints, marks: MutableFlags) -> None:
             marks[_at(low)] = marks[_at((low + high) >> 1)] = marks[_at(high - 1)] = True
     for place in range(_at(first), _at(stop)):
         marks[place] = True
+    return True
