@@ -1,6 +1,7 @@
 """The Python interface, and what it says of rules that do not fit the data."""
 
 import pickle
+import sys
 from pathlib import Path
 
 import attrs
@@ -10,6 +11,7 @@ import pytest
 
 import trdsl
 from trdsl.language import ast
+from trdsl.parallel import in_threads
 
 CASES = Path(__file__).parents[1] / "cases"
 
@@ -117,3 +119,30 @@ def test_a_table_with_no_rows_suits_any_unit(rule):
     empty = trdsl.load(pl.DataFrame(schema={"time": pl.Datetime, "event": pl.String}))
     [result] = trdsl.evaluate(f"event A, B\n{rule}", empty)
     assert (result.activations, result.confidence) == (0, None)
+
+
+def test_covering_a_join_does_not_try_records_with_an_empty_key():
+    table = pl.DataFrame({"time": np.arange(8000), "event": ["ask", "reply"] * 4000})
+    data = trdsl.load(table.with_columns(no=pl.when(pl.col("time") % 10 > 1).then("time") // 2))
+    rule = "ask[t] & t.no>=0 -> reply[t,t+inf] as u & u.no==t.no & u.no+t.no>0"
+    [result] = trdsl.evaluate(rule, data, budget=10**5)
+    assert (result.hits, result.skipped, result.covered) == (3200, 800, 3200)
+
+
+def test_an_ongoing_anchor_does_not_try_every_record_against_its_end():
+    time = pl.col("time")
+    table = pl.DataFrame({"time": np.arange(8000), "event": ["I", "J"] * 4000})
+    data = trdsl.load(table.with_columns(end=pl.when(time % 10 > 0).then(time)))
+    [result] = trdsl.evaluate("I[t] -> J[t,t+inf] as u & t before u", data, budget=10**5)
+    assert (result.hits, result.misses, result.undecided) == (3200, 0, 800)
+
+
+def test_threads_may_share_an_evaluator_while_it_meets_new_units(data):
+    rules = [trdsl.parse(f"unit {n}s\nask[t] -> reply[t,t+2]")[0] for n in range(1, 100)]
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        results = in_threads(trdsl.Evaluator(data, jobs=1).evaluate, rules, jobs=4)
+    finally:
+        sys.setswitchinterval(usual)
+    assert {result.hits for [result] in results} == {2}

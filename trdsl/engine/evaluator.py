@@ -107,12 +107,13 @@ class Evaluator:
 
     def _setting_for(self, unit: Unit | None, fineness: int) -> _Setting:
         timeline = self._timeline(unit)
-        for (known, parts), setting in self._settings.items():
+        # A copy, since another thread may add one.
+        for (known, parts), setting in self._settings.copy().items():
             if known == unit and (parts == fineness or (fineness > 1 and parts % fineness == 0)):
                 return setting
         streams = Streams(Timeline(finer(timeline.data, fineness), unit), self._built, self._jobs)
-        setting = self._settings[unit, fineness] = _Setting(streams, BaseRates(streams), fineness)
-        return setting
+        setting = _Setting(streams, BaseRates(streams), fineness)
+        return self._settings.setdefault((unit, fineness), setting)
 
     def _fineness(self, condition: ast.Condition, rule: Rule) -> int:
         """Into how many parts the condition cuts a tick. Raises if it does not fit the data."""

@@ -196,11 +196,14 @@ class Exists:
     ) -> Iterator[tuple[Ints, Ints, Bytes]]:
         """Batches of rows, places and truths.
 
-        `best` gathers each row's greatest truth, and a row stops once that cannot rise.
+        `best` gathers each row's greatest truth, and a row stops once that cannot rise. Without
+        it, only the pairs that may be true are tried.
         """
         ends = self._ends(limits)
         for run in self._candidates.runs(frame, ranges):
-            for rows, places, scanned in batches(run, ends, best):
+            if best is None and run.best != TRUE:
+                continue
+            for rows, places, scanned in batches(run, ends, best, limits.unknown):
                 self._spend(scanned)
                 truth = np.full(len(rows), TRUE, np.int8)
                 if self.own_truth is not None:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trdsl.arrays import Bytes, Ints, MutableBytes, MutableInts
+from trdsl.arrays import Bytes, Flags, Ints, MutableBytes, MutableInts
 from trdsl.engine.candidates import Run
 from trdsl.engine.frames import CHUNK
+from trdsl.engine.logic import UNKNOWN
 from trdsl.jit import kernel
 
 # The same as in `records`, since a kernel's cache does not notice changes in other files.
@@ -27,15 +28,19 @@ class Ends(NamedTuple):
     greatest: Ints = _ANY
 
 
-def batches(run: Run, ends: Ends, best: Bytes | None) -> Iterator[tuple[Ints, Ints, int]]:
+def batches(
+    run: Run, ends: Ends, best: Bytes | None, doubtful: Flags | None
+) -> Iterator[tuple[Ints, Ints, int]]:
     """Rows, places, and how many records were looked at to find them.
 
     With `best`, they come in rounds that double in width, so that most rows can stop early.
+    A `doubtful` row can do no better than unknown.
     """
     low, places = run.low.copy(), _ANY if run.places is None else run.places
     width = CHUNK if best is None else 1
+    goal = run.best if doubtful is None else np.where(doubtful, UNKNOWN, run.best)
     while True:
-        waiting = low < run.high if best is None else (low < run.high) & (best < run.best)
+        waiting = low < run.high if best is None else (low < run.high) & (best < goal)
         if not len(pending := np.flatnonzero(waiting)):
             return
         while len(pending):
