@@ -2,6 +2,8 @@ import math
 from fractions import Fraction
 from random import Random
 
+import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,6 +11,9 @@ from hypothesis import strategies as st
 import trdsl
 from tests import naive
 from tests.strategies import RuleWriter, load_rows, parse_rules, random_rows
+from trdsl.engine import base_rate
+from trdsl.engine.frames import CHUNK, Frame
+from trdsl.engine.verdicts import Verdicts
 from trdsl.language import ast
 
 
@@ -80,3 +85,38 @@ def test_moments_lie_on_the_grid_of_the_rules_sources():
     ]
     [result] = trdsl.evaluate("A[t] -> B[t+10]", load_rows(rows))
     assert result.base_rate == pytest.approx(2 / 5)
+
+
+@pytest.fixture(scope="module")
+def daily():
+    """Each name has 100 records at each of 10 times. C comes at the even ones only."""
+    table = pl.DataFrame({"time": np.arange(3000) // 300, "event": [*"ABC"] * 1000})
+    table = table.with_columns(size=np.arange(3000) // 3 % 100)
+    return trdsl.load(table.filter((pl.col("event") != "C") | (pl.col("time") % 2 == 0)))
+
+
+def test_ties_that_the_head_cannot_tell_apart_are_not_all_tried(daily):
+    [result] = trdsl.evaluate("A[t] & B[t] as u & u.size>=0 -> C[u]", daily, budget=10**5)
+    assert result.base_rate == pytest.approx(0.5, abs=0.015)
+
+
+def test_ties_that_it_can_are_tried_a_chunk_at_a_time(daily, monkeypatch):
+    sizes, moved = [], Frame.moved
+    monkeypatch.setattr(Frame, "moved", lambda f, shift: sizes.append(len(f)) or moved(f, shift))
+    [result] = trdsl.evaluate("A[t] & B[t] as u -> C[u] & u.size==99", daily)
+    assert result.base_rate == pytest.approx(0.5, abs=0.015)
+    assert max(sizes) <= CHUNK < sum(sizes)
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 2**32))
+def test_trying_every_tie_changes_nothing(seed):
+    random = Random(seed)
+    data, tests = load_rows(random_rows(random, 150)), RuleWriter(random)
+    body = f"I[t-5,t] as u & {tests.test(['t', 'u'])} & J[u,u+5] as v & {tests.test([*'tuv'])}"
+    [rule] = parse_rules([f"A[t] & {body} -> B[u,v]"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(base_rate, "_SAMPLE", 300)
+        rate = trdsl.evaluate(rule, data)[0].base_rate
+        patch.setattr(Verdicts, "_ways", 2)
+        assert trdsl.evaluate(rule, data)[0].base_rate == rate

@@ -68,11 +68,18 @@ class Stream:
         start, entity = self.records.start, self.records.entity
 
         def before_equals(part: slice) -> Ints:
-            return np.flatnonzero(start[1:][part] == start[:-1][part]) + part.start
+            return np.flatnonzero(start[1:][part] == start[:-1][part]) + int(part.start)
 
         places = np.concatenate(in_threads(before_equals, chunks(len(start)), self._jobs))
         places = places.compress(entity[places] == entity[places + 1])
         return np.concatenate([places, places + 1])
+
+    @cached_property
+    def most_tied(self) -> int:
+        """The most records of one entity that start together."""
+        followed = self.tied[: len(self.tied) // 2]
+        breaks = np.flatnonzero(np.diff(followed, prepend=-2, append=-2) != 1)
+        return int(np.diff(breaks).max(initial=0)) + 1
 
     @cached_property
     def longest(self) -> int | None:

@@ -1,5 +1,6 @@
 """One rule's verdict for each of its activations."""
 
+import math
 from collections.abc import Sequence
 from functools import partial, reduce
 
@@ -15,6 +16,9 @@ from trdsl.engine.tallies import cover_of
 from trdsl.language import ast
 from trdsl.language.joins import free_variables
 from trdsl.parallel import cached_property, in_threads
+
+# Chunks of activations get no smaller for more ties than this, since one burst may be all of them.
+_MOST_WAYS = 1024
 
 
 class Verdicts:
@@ -98,14 +102,26 @@ class Verdicts:
             np.maximum.at(truth, rows, all_of(head, frame.moved(shift[part][rows])))
             return truth
 
-        return np.concatenate(in_threads(judged, chunks(len(index)), self._jobs))
+        work = len(index) * min(self._ways, _MOST_WAYS)
+        return np.concatenate(in_threads(judged, chunks(len(index), work), self._jobs))
 
     def matched(self, index: Ints) -> Frame:
         """Some activations, with a row for each choice of the body's records that the head uses."""
-        frame, parts = self.frame(index), self.parts
-        if free_variables(ast.conjunction(*parts.head)) <= {parts.variable}:
-            return frame
-        return bind_all(self._plan.body, frame, _tells_ties_apart([*parts.body, *parts.head]))
+        frame = self.frame(index)
+        return bind_all(self._plan.body, frame, self._ways > 1) if self._ways else frame
+
+    @cached_property
+    def _ways(self) -> int:
+        """The most such choices for one activation, or 0 if the head uses only the anchor."""
+        body, head, anchor = self.parts.body, self.parts.head, {self.parts.variable}
+        if free_variables(ast.conjunction(*head)) <= anchor:
+            return 0
+        binders = [c for c in body if isinstance(c, ast.Match) and c.variable]
+        # A test on one record and the anchor finds all the records that pass it alike.
+        links = [c for c in body if len(free_variables(c) - anchor) > 1]
+        if not _tells_ties_apart([*binders, *links, *head]):
+            return 1
+        return math.prod(self.planner.streams.to_bind(c.window.source).most_tied for c in binders)
 
     def frame(self, index: Ints) -> Frame:
         return self._all.take(index).renumbered()
