@@ -21,7 +21,7 @@ _BLOCK = 32
 _at = np.uint64
 
 
-class Bits:
+class Truths:
     """For each of some conditions, a line of bits for the rows where it is true, and may be."""
 
     def __init__(self, lines: Mapping[Condition, int], rows: int) -> None:
@@ -52,7 +52,7 @@ class Bulk:
         self._lines = np.array([line for side in sides for line in side], np.int64)
         self._bounds = np.cumsum([0, *map(len, sides)])
 
-    def count(self, bits: Bits, entity: Ids, lows: Ints, highs: Ints) -> Ints:
+    def count(self, bits: Truths, entity: Ids, lows: Ints, highs: Ints) -> Ints:
         """A line of figures for each rule. A hit covers the places from its low to its high."""
         figures = np.zeros((len(self._bounds) // 2, _FIGURES), np.int64)
         words, width = bits.words.ravel(), bits.words.shape[2]

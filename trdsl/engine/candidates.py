@@ -41,12 +41,11 @@ class Candidates:
         self._test_count = len(tests)
         self._possible = None if own is None else Subset(own != FALSE)
         self._key: _Key | None = None
-        for mine, theirs in (pair for test in tests for pair in _equated(test, variable)):
+        if equated := [pair for test in tests for pair in _equated(test, variable)]:
+            mine, theirs = equated[0]
             keys = mine.values(Frame.of(variable, stream.records, slice(0, len(stream.records))))
-            self._key = _Key(
-                keys, np.ones(len(keys), bool) if own is None else own != FALSE, theirs
-            )
-            break
+            possible = np.ones(len(keys), bool) if own is None else own != FALSE
+            self._key = _Key(keys, possible, theirs)
 
     def runs(self, frame: Frame, ranges: Ranges) -> Iterator[Run]:
         """Those that may be true come in order of place."""

@@ -75,7 +75,7 @@ def _one_pass(
 
     def count_chunk(part: slice) -> list[Ints]:
         frame = Frame.of(variable, anchors, part)
-        bits = bulk.Bits(lines, len(frame) if lines else 0)
+        bits = bulk.Truths(lines, len(frame) if lines else 0)
         for condition in lines:
             bits[condition] = condition.truth(frame.remembering())
         for body in bodies:
@@ -93,7 +93,7 @@ def _one_pass(
     yield from ((tally.plan, tally.counts(jobs)) for body in bodies for tally in body.tallies)
 
 
-def _in_bulk(rules: bulk.Bulk, head: Exists | None, frame: Frame, bits: bulk.Bits) -> Ints:
+def _in_bulk(rules: bulk.Bulk, head: Exists | None, frame: Frame, bits: bulk.Truths) -> Ints:
     lows = highs = _NO_PLACES
     if head:
         [lows], [highs], _ = head.window.ranges(frame)

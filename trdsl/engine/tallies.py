@@ -82,7 +82,7 @@ class Body:
         self._shared, self._own = self._split(body)
         self._backlog = backlog.Backlog()
 
-    def judge(self, chunk: Frame, first: int, bits: bulk.Bits) -> None:
+    def judge(self, chunk: Frame, first: int, bits: bulk.Truths) -> None:
         truth = bits.conjunction(self._shared) if self._shared else None
         if truth is None or _FEW * np.count_nonzero(truth) > len(truth):
             self._count(chunk, truth, bits)
@@ -97,7 +97,7 @@ class Body:
             everything = Frame.of(plan.parts.variable, plan.anchors, slice(0, len(plan.anchors)))
             self._count(everything.take(places), truth, None)
 
-    def _count(self, frame: Frame, truth: Bytes | None, bits: bulk.Bits | None) -> None:
+    def _count(self, frame: Frame, truth: Bytes | None, bits: bulk.Truths | None) -> None:
         frame, truth = survivors(self._own, frame, truth)
         # The search that judges a head's window also serves to find what it covers.
         activations = frame.where(truth == TRUE).remembering(1)

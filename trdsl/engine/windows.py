@@ -114,8 +114,8 @@ class Window:
             if not edge.infinite:
                 return Shifted(times[edge.variable, edge.end], edge.offset + edge.inward)
             # Its offset leaves the data from any time.
-            for some in times.values():
-                return Shifted(some, edge.offset)
+            if times:
+                return Shifted(next(iter(times.values())), edge.offset)
             return Shifted(np.full(len(frame), self.timeline.earliest), edge.offset)
 
         pieces = [(shifted(low), shifted(high)) for low, high in self.pieces]
@@ -204,8 +204,10 @@ class Window:
         owners = self.stream.owners(frame.entity)
         places = frame.seek(records, owners, near.times, near.offset + backward)
         step = -nth if backward else nth - 1
-        if far.offset == self.timeline.reach * (-1) ** backward and alone(records, owners):
+        endless = far.offset == (-self.timeline.reach if backward else self.timeline.reach)
+        if endless and alone(records, owners):
             return places, places >= -step if backward else places < len(records) - step
+        # Lags pay only if the frame can keep them, beside the search, for other windows.
         if frame.room <= 1:
             return places, lags_within(records, owners, places, far.times, step, far.offset)
 
