@@ -112,6 +112,14 @@ def _evidence(hits: int, bodies: int, heads: int, total: int) -> float:
     return ratio if hits * total > bodies * heads else -ratio
 
 
+@helper
+def _may_have(evidence: float, hits: int, bodies: int, heads: int, total: int) -> bool:
+    """Chi-squared bounds the evidence from above, and needs no logarithm."""
+    excess = float(hits * total - bodies * heads)
+    spread = float(bodies * heads) * (total - bodies) * (total - heads)
+    return not evidence or excess * abs(excess) * total > evidence * spread
+
+
 @kernel
 def grow(
     bits: Ints,
@@ -144,13 +152,19 @@ def grow(
     depth = size = bodies = needed = 0
     while depth >= 0 and len(scores) <= room:
         item = upcoming[depth]
+        # Most heads fail, and a loop of their own passes over them far sooner.
+        while head_items == 1 and depth and first_head <= item < items:
+            hits = counts[depth, item]
+            if (hits >= needed) & _may_have(least_evidence, hits, bodies, singles[item], total):
+                break
+            item += 1
         if item >= (items if depth else end_root):
             depth -= 1
             if depth >= 0 and depth < size:
                 size, bodies = depth, body_counts[depth]
                 needed = max(least_hits, math.ceil(confidence * bodies - 1e-7))
             continue
-        upcoming[depth] += 1
+        upcoming[depth] = item + 1
         path[depth], hits = item, counts[depth, item]
         if item < first_head:
             if hits < least_bodies or (chained and kinds[item] != depth):
@@ -162,10 +176,7 @@ def grow(
             heads = singles[item]
             if depth > size:
                 heads = _in_all(bits, among, path[size : depth + 1], -1, joint)
-            # Chi-squared bounds the evidence from above, and needs no logarithm.
-            excess = float(hits * total - bodies * heads)
-            spread = float(bodies * heads) * (total - bodies) * (total - heads)
-            wanted = not least_evidence or excess * abs(excess) * total > least_evidence * spread
+            wanted = _may_have(least_evidence, hits, bodies, heads, total)
             score = _evidence(hits, bodies, heads, total) if wanted else 0.0
             wanted = wanted and (not least_evidence or score >= least_evidence)
             for skip in range(size if least_evidence and size > 1 else 0):
