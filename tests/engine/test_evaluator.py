@@ -146,3 +146,13 @@ def test_threads_may_share_an_evaluator_while_it_meets_new_units(data):
     finally:
         sys.setswitchinterval(usual)
     assert {result.hits for [result] in results} == {2}
+
+
+def test_too_many_copies_of_shared_records_are_refused_and_parts_need_fewer(monkeypatch):
+    monkeypatch.setattr("trdsl.data.records._MOST_COPIES", 2000)
+    own = {"entity": range(100), "time": range(100), "event": ["A"] * 100}
+    tables = own, {"time": range(0, 100, 2), "event": ["S"] * 50}
+    assert trdsl.evaluate("A[t] & S[t] -> A[t]", trdsl.load(*tables))[0].hits == 50
+    with pytest.raises(trdsl.TrdslError, match="50 records with no entity would be copied"):
+        trdsl.evaluate("A[t] -> S[t]", trdsl.load(*tables))
+    assert trdsl.evaluate("A[t] -> S[t]", trdsl.scan(*tables, part_size=500))[0].hits == 50

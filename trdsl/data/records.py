@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trdsl.arrays import Flags, Floats, Ids, Ints
+from trdsl.errors import TrdslError
 
 ONGOING = np.iinfo(np.int64).max
 NO_ROW = -1
+_MOST_COPIES = 500_000_000
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -77,9 +79,16 @@ class Records:
 
     def for_each(self, entity_count: int) -> "Records":
         """A copy of one entity's records for each of many."""
-        copies = self.take(np.tile(np.arange(len(self)), entity_count))
+        if len(self) * entity_count > _MOST_COPIES:
+            raise TrdslError(
+                f"{len(self):,} records with no entity would be copied for each of "
+                f"{entity_count:,} entities, and the limit is {_MOST_COPIES:,} copies; use their "
+                "name only in a body's windows and values, or give eval or test a --part-size"
+            )
+        arrays = (self.start, self.end, self.value, self.row)
+        copies: list[Any] = [None if a is None else np.tile(a, entity_count) for a in arrays]
         entity = np.repeat(np.arange(entity_count, dtype=np.int32), len(self))
-        return attrs.evolve(copies, entity_count=entity_count, entity=entity)
+        return Records(entity_count, entity, *copies)
 
     @classmethod
     def empty(cls, entity_count: int) -> "Records":
