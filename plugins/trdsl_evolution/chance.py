@@ -5,14 +5,12 @@ attribute keeps its own persistence, and whatever all objects do in a given year
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from trdsl.arrays import Flags, Floats, Ids, Ints
-from trdsl.parallel import in_threads
 from trdsl.stats.rates import divergence
 from trdsl_evolution.dense import DenseCubes, gaps_of
 from trdsl_evolution.histories import following, follows
@@ -20,15 +18,11 @@ from trdsl_evolution.panel import Panel
 from trdsl_evolution.space import Range, Space
 from trdsl_evolution.tracks import Track, spread
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 # With fewer objects, a snapshot cannot tell what is usual in it.
 _FEWEST_TO_COMPARE = 4
 # With fewer objects, their scatter is too rough a guide, and autocorrelations are used.
 _MANY_OBJECTS = 50
 _SAMPLE = 5000
-_WORTH_THREADS = 500_000
 _LAGS_KEPT = 20_000_000
 
 # A rule's ranges, with those of the other side made whole.
@@ -36,19 +30,14 @@ Side = tuple[Range, ...]
 
 
 class Chance:
-    def __init__(self, panel: Panel, dense: DenseCubes, jobs: int | None) -> None:
+    def __init__(self, panel: Panel, dense: DenseCubes) -> None:
         self.panel, self._dense = panel, dense
-        self._jobs = jobs if len(panel) > _WORTH_THREADS else 1
         self._sizes: dict[tuple[frozenset[bytes], int], Ints] = {}
         self._sampled = spread(np.flatnonzero(panel.filled).astype(np.int32), _SAMPLE)
         self.following = lru_cache(maxsize=16)(following)
         self.shares = lru_cache(maxsize=16)(self._shares)
         self._counted = lru_cache(maxsize=16)(self._table_of_histories)
         self._lagged = lru_cache(min(_LAGS_KEPT // panel.snapshots + 3, 64))(self._lagged_products)
-
-    def map(self, work: Callable[[T], R], items: Sequence[T]) -> Iterable[R]:
-        """Side by side on a large panel, and otherwise only as far as is asked for."""
-        return map(work, items) if self._jobs == 1 else in_threads(work, items, self._jobs)
 
     def histories(self, space: Space) -> Ids:
         return np.flatnonzero(self._dense.histories(space)).astype(np.int32)
@@ -73,7 +62,7 @@ class Chance:
     def overlap_in_time(self, space: Space, body: Side, head: Side) -> float:
         """How many histories are worth one trial, by Bartlett's formula."""
         whole = tuple(part.made_whole() for part in body)
-        one, other, pairs = self.map(partial(self._lagged, space), (body, head, whole))
+        one, other, pairs = (self._lagged(space, side) for side in (body, head, whole))
         products = one * other / pairs.clip(1)
         return float(2 * products.sum() / products[0] - 1) if products[0] else math.inf
 

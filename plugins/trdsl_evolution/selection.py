@@ -85,7 +85,7 @@ def _tested(
         return REDUNDANT
     if (evidence := trial.evidence(strength, needed)) < needed:
         return BY_CHANCE
-    if not _earns_its_attributes(cluster, trial, needed, among.chance):
+    if not _earns_its_attributes(cluster, trial, needed):
         return "the test of each attribute"
     return Sound(among.chance, cluster, box, math.exp(price - evidence)), trial
 
@@ -135,7 +135,7 @@ def _trimmed(cluster: Cluster, box: Box, explained: Explained) -> tuple[Box, flo
     return box, np.count_nonzero(known) / max(len(known), 1)
 
 
-def _earns_its_attributes(cluster: Cluster, trial: Trial, needed: float, chance: Chance) -> bool:
+def _earns_its_attributes(cluster: Cluster, trial: Trial, needed: float) -> bool:
     """Whether each of three attributes or more goes with the rest, and does more than narrow it."""
 
     def earns(track: Track) -> bool:
@@ -148,4 +148,4 @@ def _earns_its_attributes(cluster: Cluster, trial: Trial, needed: float, chance:
         return rest.excess >= _LEAST_KEPT * rest.without(track).excess
 
     tracks = cluster.space.tracks
-    return len(tracks) < 3 or all(chance.map(earns, tracks))
+    return len(tracks) < 3 or all(map(earns, tracks))

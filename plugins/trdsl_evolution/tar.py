@@ -61,7 +61,7 @@ def tar(options: Evolution, search: trdsl.Search) -> Iterator[trdsl.Rule]:
             Budget().rule_sets.spend(sum(len(each.widest) for each in sets))
             untested += [(each.excess, writer.rule(each, average_density)) for each in sets]
         else:
-            chance = Chance(panel, dense, search.options.jobs)
+            chance = Chance(panel, dense)
             bins_of[chance] = bins
             tried = len(spaces) * len(grids)
             pick = functools.partial(candidates, chance=chance, spaces=tried)
