@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator
 
 import trdsl
+from trdsl.mining.itemsets import Associations
 from trdsl.mining.leads import Leads, best_first
 from trdsl.mining.samples import Samples, counts_steps, series_of
 from trdsl_lagged.items import discretise
@@ -32,17 +33,15 @@ def tarm(options: Lagged, search: trdsl.Search) -> Iterator[trdsl.Rule]:
     candidates = math.comb(len(space.items), space.max_items) * len(space.heads)
     large = candidates > _LARGE * len(space.items)
     lags = possible_lags(space)
-    at_each = best_first(
-        lambda n, sharing: space.associations(lags[n], sharing),
-        len(lags),
-        large,
-        space.tried(1),
-        search,
-    )
-    ranked = ((lags[number], found) for number, found in at_each)
+
+    def at_lag(number: int, sharing: trdsl.Search | None) -> Associations:
+        return space.associations(lags[number], sharing)
+
+    best = best_first(at_lag, len(lags), large, space.tried(1), search)
+    ranked = ((lags[number], found) for number, found in best)
     # Step 4: the rules LHS -> (lag) RHS.
     if search.options.all:
-        leads, best = Leads(samples, search), itertools.islice(ranked, search.options.top)
-        yield from (space.rule(leads, lag, found) for lag, found in best)
+        leads, top = Leads(samples, search), itertools.islice(ranked, search.options.top)
+        yield from (space.rule(leads, lag, found) for lag, found in top)
     else:
         yield from sound([*ranked], space)

@@ -75,10 +75,6 @@ class Cluster:
         self._recipes[key] = self._link.stored(key, recipe)
         return Shared(key)
 
-    def release(self, shared: Shared[Any]) -> None:
-        """Let the workers drop a value before the job ends."""
-        self._recipes.pop(shared.key, None)
-
     def map(
         self,
         work: Callable[[T], R],
@@ -116,7 +112,8 @@ class Cluster:
                     wait(running, _TICK_SECONDS, FIRST_COMPLETED)
                     self._link.find_workers()
         finally:
-            self.release(shared)
+            # The workers then drop it too.
+            self._recipes.pop(shared.key, None)
             for call in calls.values():
                 call.cancel()
 
