@@ -6,8 +6,9 @@ import pytest
 
 import trdsl
 from tests.evolution.panels import WIDTH, as_rule, panel, planted, table
+from trdsl.mining import forks
 from trdsl.testing import check_miner
-from trdsl_evolution import chance, in_rule_set
+from trdsl_evolution import in_rule_set
 from trdsl_evolution.drawing import bands
 
 
@@ -148,9 +149,9 @@ def test_keeps_the_contract_of_a_miner():
     check_miner("evolution", panel(**raises_and_moves(200)))
 
 
-def test_testing_ahead_on_threads_keeps_the_same_rules(monkeypatch):
+def test_testing_ahead_in_copies_keeps_the_same_rules(monkeypatch):
     data = panel(**planted(60, 300, list("abcd"), 10, 3, 2, 15, seed=11)[0])
     in_turn = trdsl.mine("evolution", data, bins=10, jobs=1)
-    monkeypatch.setattr(chance, "_WORTH_THREADS", 0)
+    monkeypatch.setattr(forks, "_ALONE_SECONDS", 0)
     assert len(in_turn) >= 3
     assert str(trdsl.mine("evolution", data, bins=10, jobs=3)) == str(in_turn)
