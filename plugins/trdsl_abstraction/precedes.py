@@ -86,17 +86,10 @@ class Heads:
 
 @trdsl.helper
 def _next_preceded(
-    entity: int,
-    end: int,
-    latest: int,
-    right: int,
-    head_entity: Ids,
-    head_start: Ints,
-    head_end: Ints,
-    at: int,
-    stop: int,
+    entity: int, end: int, latest: int, right: int, head: tuple[Ids, Ints, Ints], at: int, stop: int
 ) -> int:
     """The first head from `at` on that starts by `latest` and ends soon after `end`, or -1."""
+    head_entity, head_start, head_end = head
     while at < stop and head_entity[at] == entity and head_start[at] <= latest:
         if end <= head_end[at] <= end + right:
             return at
@@ -129,7 +122,7 @@ def _preceded(
             first[i], longest[i] = first[i - 1], longest[i - 1]
             continue
         latest = min(start[i] + left, end[i] + gap)
-        known = entity[i], end[i], latest, right, head_entity, head_start, head_end
+        known = entity[i], end[i], latest, right, (head_entity, head_start, head_end)
         at = first[i] = longest[i] = _next_preceded(*known, low, stop)
         while at >= 0:
             if head_end[at] > head_end[longest[i]]:
@@ -154,6 +147,7 @@ def _tally(
 ) -> None:
     """Counts each head, with its last body, under the shifts that allow it. Bodies have ended."""
     width, size = len(gaps), len(lefts) * len(gaps)
+    episodes = head_entity, head_start, head_end
     for place, head in enumerate(heads):
         base, low, stop, counted = place * size, bounds[head + 1], bounds[head + 1], -1
         for i in range(len(start) - 1, -1, -1):
@@ -161,9 +155,7 @@ def _tally(
             while low > bounds[head] and (head_entity[low - 1], head_start[low - 1]) >= own:
                 low -= 1
             latest = min(start[i] + lefts[-1], end[i] + gaps[-1])
-            at = _next_preceded(
-                entity[i], end[i], latest, right, head_entity, head_start, head_end, low, stop
-            )
+            at = _next_preceded(entity[i], end[i], latest, right, episodes, low, stop)
             if at >= 0 and at != counted:
                 cell, counted = base, at
                 for left in lefts:

@@ -24,6 +24,10 @@ _GRID_RUN = 256
 # Clearing and adding up so many cells costs what tallying one event twice does.
 _EMPTY_CELLS = 32
 
+# The events in a step; how many times that there are at each lag after any event, as a running sum;
+# and the least hits and log-likelihood ratio of a window.
+_Bar = tuple[float, Floats, int, float]
+
 
 def lag_table(steps: Steps, starts: Ids, longest: int) -> Ints:
     """How often each item is each lag from a start. At lag 0, only the later items count."""
@@ -44,8 +48,8 @@ def best_windows(
     """`_best_windows` of a table with a row for each lag."""
     totals, crowd = np.zeros(len(rates), np.int64), np.zeros(len(trials), np.int64)
     _add_up(table, totals, crowd)
-    usual = np.zeros(len(trials))
-    return _best_windows(table, totals, crowd, trials, rates, density, usual, 1, needed, found)
+    bar = density, np.zeros(len(trials)), 1, needed
+    return _best_windows(table, totals, crowd, trials, rates, bar, found)
 
 
 @trdsl.kernel
@@ -72,6 +76,7 @@ def screen(
     mask, size, rows, fetched = (1 << bits) - 1, (lags + 1) << bits, 0, 0
     table, totals = np.zeros(size, np.int64), np.zeros(mask + 1, np.int64)
     trials, crowd = np.zeros(lags + 1, np.int64), np.zeros(lags + 1, np.int64)
+    bar = density, usual, least, needed
     for body in range(len(counts)):
         first, last = starts[bounds[body] : bounds[body + 1]], ends[bounds[body] : bounds[body + 1]]
         # Among thousands of items, a rare body leaves most of the table empty.
@@ -93,10 +98,7 @@ def screen(
                 trials[span + 1] += 1
         for lag in range(lags):
             trials[lag + 1] += trials[lag]
-        rest = found[FIGURES * rows :]
-        count = _best_windows(
-            table, totals, crowd, trials, rates, density, usual, least, needed, rest
-        )
+        count = _best_windows(table, totals, crowd, trials, rates, bar, found[FIGURES * rows :])
         counts[body], rows = count, rows + count
         if is_rare:
             _tally_rare(keys, bits, first, last, -1, table, totals, crowd)
@@ -188,21 +190,15 @@ def _best_windows(
     crowd: Ints,
     trials: Ints,
     rates: Floats,
-    density: float,
-    usual: Floats,
-    least: int,
-    needed: float,
+    bar: _Bar,
     found: MutableFloats,
 ) -> int:
     """For each item, merge neighbouring lags into the window that beats its rate by the most.
 
-    `rates` is each item's share of the steps, or 0 to skip it, and `density` is the events in a
-    step. `usual` adds up, over the lags, how many times that is after any event.
-
-    A window that has `least` hits and a log-likelihood ratio of `needed` gets a row in `found`:
-    its item, first and last lags, ratio, hits above chance, and hits. Gives their number.
+    `rates` is each item's share of the steps, or 0 to skip it. A window that passes gets a row in
+    `found`: its item, first and last lags, ratio, hits above chance, and hits. Gives their number.
     """
-    width, count, item = len(trials), 0, 0
+    (_, _, least, needed), width, count, item = bar, len(trials), 0, 0
     items, floors = np.empty(_LANES, np.int64), np.empty(_LANES)
     # Running sums over the lags: of the trials, of all the events, and of each item's.
     sums, cells = np.zeros((2 + _LANES) * width, np.int64), np.zeros(_LANES * width, np.float32)
@@ -227,7 +223,7 @@ def _best_windows(
         for lane in range(lanes):
             rate, floor, entry = rates[items[lane]], floors[lane], found[FIGURES * count :]
             entry[0], entry[3] = items[lane], needed
-            _improve(entry, standing_out, lane, sums, rate, floor, density, usual, least)
+            _improve(entry, standing_out, lane, sums, rate, floor, bar)
             if entry[3] > needed:
                 # Rivals for one item are compared on one footing, the item's own rate.
                 entry[3] += entry[4] * math.log(floor / rate)
@@ -238,7 +234,7 @@ def _best_windows(
                     for other in range(lanes):
                         own_rates[other] = rates[items[other]]
                     filling = _greatest_runs(cells, trials, own_rates)
-                _improve(entry, filling, lane, sums, rate, rate, density, usual, least)
+                _improve(entry, filling, lane, sums, rate, rate, bar)
                 entry[3] = needed * (1 + math.log(entry[3] / needed))
             count += entry[3] > needed
     return count
@@ -282,17 +278,9 @@ def _greatest_runs(cells: Any, trials: Ints, rates: Floats) -> Ids:
 
 @trdsl.helper
 def _improve(
-    entry: MutableFloats,
-    runs: Ids,
-    lane: int,
-    sums: Ints,
-    own_rate: float,
-    rate: float,
-    density: float,
-    usual: Floats,
-    least: int,
+    entry: MutableFloats, runs: Ids, lane: int, sums: Ints, own_rate: float, rate: float, bar: _Bar
 ) -> None:
-    needed, width = entry[3], len(usual)
+    (density, usual, least, needed), width = bar, len(bar[1])
     for run in runs[lane::_LANES]:
         if not run:
             return

@@ -15,11 +15,12 @@ import numpy as np
 
 from trdsl.arrays import Flags, Floats, Ints
 from trdsl.stats.rates import evidence_needed
-from trdsl_episode.bounds import Summary, Support
 from trdsl_episode.lags import FIGURES, best_windows
 from trdsl_episode.lossy import Node
-from trdsl_episode.pairing import Thresholds
+from trdsl_episode.lossydl import LossyDL
+from trdsl_episode.pairing import Support, Thresholds
 from trdsl_episode.steps import Episode, items_of
+from trdsl_episode.tlt import TLT
 from trdsl_episode.wholes import LEAST_GAIN, MOST, NEARLY_ALL, Whole, contains, without_parts
 from trdsl_episode.writing import Lagged
 
@@ -79,7 +80,7 @@ def _by_shared_rhythm(tables: Ints, rates: Floats, lags: int) -> Floats:
 def sound_rules(
     links: Links,
     nodes: Mapping[Episode, Node],
-    summary: Summary,
+    summary: LossyDL | TLT,
     thresholds: Thresholds,
     targets: Flags,
 ) -> Iterator[tuple[Lagged, Support]]:

@@ -7,10 +7,9 @@ import numpy as np
 
 import trdsl
 from trdsl.arrays import Flags, Ids, Ints
-from trdsl_episode.bounds import Support
 from trdsl_episode.lossy import Tree
 from trdsl_episode.packing import ENTITY_BITS, unpacked
-from trdsl_episode.pairing import Thresholds, heads_among, pair_up
+from trdsl_episode.pairing import Support, Thresholds, heads_among, pair_up
 from trdsl_episode.scale import Scale
 from trdsl_episode.steps import Episode, Steps
 from trdsl_episode.writing import Lagged

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 from threading import Lock
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -25,6 +26,17 @@ class Thresholds:
     def hits_needed(self, occurrences: int) -> int:
         share = self.confidence
         return max(self.count, -(-share.numerator * occurrences // share.denominator))
+
+
+class Support(NamedTuple):
+    """A stream algorithm's bounds on the hits of a rule. TLT knows no `least`."""
+
+    least: int | None
+    most: int
+
+    @property
+    def estimate(self) -> int:
+        return self.most if self.least is None else self.least
 
 
 def rule_limit() -> Limit:

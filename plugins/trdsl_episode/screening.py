@@ -68,7 +68,7 @@ class Screen:
         self._grid = np.zeros(cells if cells <= CELLS_AN_EVENT * len(steps) else 0, np.int8)
         if len(self._grid):
             self._grid[steps.keys[: len(steps)]] = 1
-        sample = np.arange(0, len(steps), len(steps) // _SAMPLED_EVENTS + 1, np.int32)
+        sample = np.arange(0, len(steps), len(steps) // _SAMPLED_EVENTS + 1, dtype=np.int32)
         self._crowding = lag_table(steps, sample, lags).sum(axis=0) / len(sample) / self._density
 
     @property

@@ -14,13 +14,12 @@ from trdsl.language import ast
 from trdsl.language.rules import Confidence
 from trdsl.mining.search import BY_CHANCE
 from trdsl_episode.blocks import BLOCK_ROWS, Block, Blocks
-from trdsl_episode.bounds import Summary, Support
 from trdsl_episode.items import kin_of, targets_among
 from trdsl_episode.links import significant_links, sound_rules
 from trdsl_episode.lossy import Tree
 from trdsl_episode.lossydl import LossyDL
 from trdsl_episode.options import Episodes
-from trdsl_episode.pairing import Thresholds
+from trdsl_episode.pairing import Support, Thresholds
 from trdsl_episode.scale import Scale, choose_scale, grid_of
 from trdsl_episode.tlt import TLT, with_block
 from trdsl_episode.writing import Lagged, Writer, percent
@@ -91,7 +90,7 @@ class Stream:
             search.removed("--min-support or --min-count", len(blocks.items))
             return []
 
-        summary: Summary
+        summary: LossyDL | TLT
         if tree.keeps_occurrences:
             summary = LossyDL(tree, len(blocks.items), scale)
         else:

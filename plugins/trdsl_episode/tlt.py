@@ -9,11 +9,10 @@ import numpy as np
 import trdsl
 from trdsl.arrays import Flags, Ints
 from trdsl_episode.blocks import Block
-from trdsl_episode.bounds import Support
 from trdsl_episode.growth import parent_of
 from trdsl_episode.lags import lag_table
 from trdsl_episode.lossy import Tree
-from trdsl_episode.pairing import Thresholds, rule_limit
+from trdsl_episode.pairing import Support, Thresholds, rule_limit
 from trdsl_episode.scale import Scale
 from trdsl_episode.steps import Episode, items_of
 from trdsl_episode.writing import Lagged

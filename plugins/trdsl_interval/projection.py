@@ -4,10 +4,12 @@ The intervals after each instance are tallied on a grid of name, duration and de
 interval could have started anywhere in its sequence that leaves room for it, within two horizons.
 """
 
+import functools
+
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Flags, Floats, Ints, MutableFlags, MutableFloats, MutableInts
+from trdsl.arrays import Flags, Floats, Ids, Ints, MutableFlags, MutableFloats, MutableInts
 from trdsl.parallel import in_threads
 from trdsl_interval.density import DELAYS, DURATIONS
 from trdsl_interval.patterns import Instances
@@ -47,11 +49,10 @@ class Grid:
         # A sequence is taken to have begun and ended one mean gap outside its intervals.
         margin = (last - first) // np.maximum(np.diff(sequences.offsets) - 1, 1) + 1
         self._opens, self._closes = first - margin, last + margin
-        self._near, self._far = np.empty((2, len(self.row)), np.int64)
-        _neighbours(
-            sequences.start, sequences.sequence, 2 * sequences.horizon, self._near, self._far
-        )
-        if (pairs := int((self._far - self._near).sum())) > _MOST_PAIRS:
+        near = functools.partial(sequences.places, slice(None), slice(None))
+        reach = 2 * sequences.horizon
+        self._near, self._far = in_threads(near, [-reach, reach + 1], jobs)
+        if (pairs := int(self._far.sum() - self._near.sum())) > _MOST_PAIRS:
             raise _too_crowded(
                 f"{pairs:,} pairs of intervals lie near each other; the limit is {_MOST_PAIRS:,}"
             )
@@ -85,10 +86,10 @@ class Grid:
 
         known = prefix.intervals.ravel(), size, int(self._latest(prefix)[name]), s.of_name[name]
         grid = s.start, self._near, self._far, self.row, self.edges, early, cells.ravel()
-        room, count = 0, 4 * len(prefix.intervals) + 1
+        arguments, room, count = (*known, *grid), 0, 4 * len(prefix.intervals) + 1
         while count > room:
             intervals, dense = np.empty((count, size + 1), np.int64), np.empty(count, bool)
-            room, count = count, _extend(*known, *grid, intervals.ravel(), dense)
+            room, count = count, _extend(*arguments, intervals.ravel(), dense)
             if count * (size + 1) > max(_MOST_MEMBERS, 100 * len(s.start)):
                 raise _too_crowded(f"a pattern would have {count:,} instances, too many to hold")
         return Instances((*prefix.signature, name), intervals[:count]), dense[:count]
@@ -106,21 +107,6 @@ class Grid:
 
 def _too_crowded(why: str) -> trdsl.TrdslError:
     return trdsl.TrdslError(f"{why}; give a shorter --horizon, or cut the sequences with --gap")
-
-
-@trdsl.kernel
-def _neighbours(
-    start: Ints, sequence: Ints, reach: int, near: MutableInts, far: MutableInts
-) -> None:
-    low = high = 0
-    for i in range(len(start)):
-        while sequence[low] < sequence[i] or start[low] < start[i] - reach:
-            low += 1
-        while (
-            high < len(start) and sequence[high] == sequence[i] and start[high] <= start[i] + reach
-        ):
-            high += 1
-        near[i], far[i] = low, high
 
 
 @trdsl.helper
@@ -183,7 +169,7 @@ def _tally(
     name: Ints,
     start: Ints,
     duration: Ints,
-    sequence: Ints,
+    sequence: Ids,
     row: Ints,
     edges: Ints,
     near: Ints,

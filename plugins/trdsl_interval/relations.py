@@ -6,7 +6,7 @@ import numpy as np
 
 import trdsl
 from trdsl import Search
-from trdsl.arrays import Ints, MutableInts
+from trdsl.arrays import Ids, Ints, MutableInts
 from trdsl.stats.rates import Rate, evidence
 from trdsl_interval.patterns import Instances, Pattern
 from trdsl_interval.sequences import Sequences
@@ -34,7 +34,7 @@ def frequent_relations(
         firsts = sequences.of_name[name]
         firsts = firsts[sequences.duration[firsts] > 0]
         usual = 0 if search.options.all else sequences.supports[name] // 2 + 1
-        support = _counts(sequences, firsts, sequences.sequence[firsts])
+        support = _counts(sequences, firsts, sequences.sequence[firsts].astype(np.int64))
         kinds = np.flatnonzero(support >= max(least, usual)).tolist()
         if kinds and not search.options.all:
             kinds = _beyond_chance(sequences, firsts, kinds)
@@ -85,7 +85,7 @@ def _relate(
     name: Ints,
     start: Ints,
     duration: Ints,
-    sequence: Ints,
+    sequence: Ids,
     horizon: int,
     shift: int,
     wanted: int,

@@ -12,6 +12,7 @@ from trdsl import Search, notices
 from trdsl.arrays import Flags, Ids, Ints
 from trdsl.data.ordering import sort_together
 from trdsl.data.records import ONGOING
+from trdsl.engine.search import seek
 from trdsl.language import ast
 from trdsl.mining.rounding import Lengths, common_step
 from trdsl.parallel import cached_property, cores, in_threads
@@ -41,7 +42,7 @@ class Sequences:
     horizon: int
     start: Ints
     duration: Ints
-    sequence: Ints
+    sequence: Ids
     # Sequence `s` has the intervals from `offsets[s]` up to `offsets[s + 1]`.
     offsets: Ints
 
@@ -51,7 +52,13 @@ class Sequences:
 
     def support(self, intervals: Ints) -> int:
         """How many sequences hold some of those intervals, which are in order."""
-        return _runs(self.sequence, np.ascontiguousarray(intervals))
+        sequence = self.sequence.take(intervals)
+        return int(np.count_nonzero(sequence[1:] != sequence[:-1])) + bool(len(sequence))
+
+    def places(self, among: Ints | slice, firsts: Ints | slice, delay: int) -> Ints:
+        """For each first interval, how many of some others come before that delay from it."""
+        others = trdsl.Records(self.count, self.sequence[among], self.start[among])
+        return seek(others, self.sequence[firsts], self.start[firsts], delay)
 
     @cached_property
     def supports(self) -> list[int]:
@@ -60,14 +67,6 @@ class Sequences:
 
     def source(self, name: int) -> ast.Source:
         return ast.Name(self.names[name]) if name < len(self.names) else ORIGIN
-
-
-@trdsl.kernel
-def _runs(values: Ints, places: Ints) -> int:
-    count, before = 0, -1
-    for place in places:
-        count, before = count + (values[place] != before), values[place]
-    return count
 
 
 def read_sequences(miner: "Interval", search: Search) -> Sequences:
@@ -89,10 +88,11 @@ def read_sequences(miner: "Interval", search: Search) -> Sequences:
         order = np.argsort(name.astype(np.min_scalar_type(len(names))), kind="stable")
         return np.split(order, np.bincount(name, minlength=len(names)).cumsum()[:-1])
 
-    def by_time() -> tuple[int, int, Ints, Ints, Ints, Ints]:
+    def by_time() -> tuple[int, int, Ints, Ints, Ids, Ints]:
         begin, duration = start - search.timeline.earliest, end - start
         begins = _begins(miner, search, entity, begin, duration)
-        sequence, offsets = begins.cumsum() - 1, np.append(np.flatnonzero(begins), len(start))
+        sequence = begins.cumsum(dtype=np.int32) - 1
+        offsets = np.append(np.flatnonzero(begins), len(start))
         horizon = _horizon(search, sequence, offsets, begin)
         if (grain := math.gcd(common_step(begin), common_step(duration)) or 1) > 1:
             begin, duration = begin // grain, duration // grain
@@ -171,7 +171,7 @@ def _usual_window(span: int, intervals: int, search: Search) -> int:
     return window
 
 
-def _horizon(search: Search, sequence: Ints, offsets: Ints, start: Ints) -> int:
+def _horizon(search: Search, sequence: Ids, offsets: Ints, start: Ints) -> int:
     longest, lengths = int(_spans(offsets, start).max()), Lengths(search.timeline)
     if search.options.horizon is not None:
         return min(search.ticks("horizon", search.options.horizon), longest)

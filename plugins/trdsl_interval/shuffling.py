@@ -7,8 +7,7 @@ import math
 
 import numpy as np
 
-import trdsl
-from trdsl.arrays import Floats, Ints, MutableInts
+from trdsl.arrays import Flags, Floats, Ints
 from trdsl_interval.patterns import Pattern
 from trdsl_interval.sequences import Sequences
 
@@ -19,22 +18,16 @@ _FALSE_ALARMS = 0.001
 
 def needs_its_names(pattern: Pattern, sequences: Sequences, patterns: int) -> bool:
     """Whether the pattern is commoner than shuffling makes it, as one of so many patterns."""
-    real = sequences.name < len(sequences.names)
     from_origin = pattern.signature[0] == len(sequences.names)
-    lasts_as_long = (sequences.duration >= pattern.low[1]) & (sequences.duration <= pattern.high[1])
-    firsts: Ints = np.flatnonzero(~real if from_origin else lasts_as_long)
+    firsts = sequences.of_name[-1]
+    if not from_origin:
+        firsts = np.flatnonzero(_lasting(pattern, 0, sequences.duration))
     sizes = np.diff(sequences.offsets) - from_origin
     chance: Floats = np.ones(len(firsts))
     for member in range(from_origin, len(pattern)):
         rivals: Ints = np.ones(len(firsts), np.int64)
         if member:
-            delay, longest, duration, most = (
-                int(bound[axis])
-                for axis in (2 * member, 2 * member + 1)
-                for bound in (pattern.low, pattern.high)
-            )
-            arrays = sequences.start, sequences.duration, sequences.sequence
-            count_timed(*arrays, firsts, delay, longest, duration, most, rivals)
+            rivals = timed_rivals(pattern, member, sequences, firsts)
         timed = rivals > 0
         firsts, chance, rivals = firsts[timed], chance[timed], rivals[timed]
         name, sequence = pattern.signature[member], sequences.sequence[firsts]
@@ -52,29 +45,14 @@ def needs_its_names(pattern: Pattern, sequences: Sequences, patterns: int) -> bo
     return evidence >= math.log(patterns / _FALSE_ALARMS)
 
 
-@trdsl.kernel
-def count_timed(
-    start: Ints,
-    duration: Ints,
-    sequence: Ints,
-    firsts: Ints,
-    soonest: int,
-    latest: int,
-    shortest: int,
-    longest: int,
-    counts: MutableInts,
-) -> None:
-    """For each first interval, how many others have that delay and duration."""
-    low = 0
-    for row, first in enumerate(firsts):
-        while low < len(start) and (
-            sequence[low] < sequence[first]
-            or (sequence[low] == sequence[first] and start[low] < start[first] + soonest)
-        ):
-            low += 1
-        counts[row], other = 0, low
-        while other < len(start) and sequence[other] == sequence[first]:
-            if start[other] > start[first] + latest:
-                break
-            counts[row] += other != first and shortest <= duration[other] <= longest
-            other += 1
+def _lasting(pattern: Pattern, member: int, duration: Ints) -> Flags:
+    shortest, longest = int(pattern.low[2 * member + 1]), int(pattern.high[2 * member + 1])
+    return (duration >= shortest) & (duration <= longest)
+
+
+def timed_rivals(pattern: Pattern, member: int, sequences: Sequences, firsts: Ints) -> Ints:
+    """For each first interval, how many others have that member's delay and duration."""
+    fits = _lasting(pattern, member, sequences.duration)
+    soonest, latest = int(pattern.low[2 * member]), int(pattern.high[2 * member])
+    low, high = (sequences.places(np.flatnonzero(fits), firsts, d) for d in (soonest, latest + 1))
+    return high - low - (fits[firsts] & (soonest <= 0 <= latest))

@@ -15,13 +15,7 @@ from trdsl.mining.rounding import roundest_time
 from trdsl_titarl.entropy import best_cut
 from trdsl_titarl.head_window import MOST_PAIRS
 from trdsl_titarl.space import Space
-from trdsl_titarl.windows import (
-    Pieces,
-    affordable,
-    count_in,
-    joined,
-    pairs_in,
-)
+from trdsl_titarl.windows import Pieces, affordable, count_in, joined, pairs_in
 
 _MOST_BINS = 20
 _MOST_RULES = 4

@@ -137,7 +137,7 @@ def _tallied(
     ranks = np.zeros((2, names, most, side - 1), np.int32)
     for kind, anchors in enumerate((at[hits], at[~hits])):
         ends = places_from(stretch.positions, anchors, 1 - borders[0])
-        tables = gaps[kind].ravel(), ranks[kind].ravel(), np.zeros(4 * names, np.int64)
+        tables = gaps[kind].ravel(), ranks[kind].ravel()
         tally_cells(stretch.positions, stretch.names, anchors, ends, borders, rows, strict, *tables)
     return gaps, ranks
 

@@ -5,20 +5,12 @@ import math
 import attrs
 import numpy as np
 
-from trdsl.arrays import Ints
+from trdsl.arrays import Floats, Ints
 from trdsl.mining.rounding import roundest_time
 from trdsl_titarl.sharpening import sharpened
 from trdsl_titarl.space import Space
 from trdsl_titarl.unit_rules import FLANK
-from trdsl_titarl.windows import (
-    Pieces,
-    affordable,
-    any_in,
-    count_in,
-    joined,
-    mirrored,
-    pairs_in,
-)
+from trdsl_titarl.windows import Pieces, affordable, any_in, count_in, joined, mirrored, pairs_in
 
 MOST_PAIRS = 600_000
 _BLUR = np.array([0.25, 0.5, 0.25])
@@ -111,13 +103,17 @@ def _fitted(delays: Delays, low: int, high: int, bounds: tuple[int, int]) -> tup
     lags = delays.between(*bounds)
     for _ in range(8 if len(lags) else 0):
         pair, step = delays.weights(low, high)
-        running = pair * np.arange(len(lags)) - step * (lags - lags[0])
-        last = int((running - np.minimum.accumulate(running)).argmax())
-        fitted = int(lags[running[: last + 1].argmin()]), int(lags[last])
+        first, last = _greatest_rise(pair * np.arange(len(lags)) - step * (lags - lags[0]))
+        fitted = int(lags[first]), int(lags[last])
         if fitted == (low, high):
             break
         low, high = fitted
     return low, high
+
+
+def _greatest_rise(values: Floats) -> tuple[int, int]:
+    last = int((values - np.minimum.accumulate(values)).argmax())
+    return int(values[: last + 1].argmin()), last
 
 
 def _around_holes(delays: Delays, low: int, high: int, cuts: int = 2) -> list[tuple[int, int]]:
@@ -127,8 +123,7 @@ def _around_holes(delays: Delays, low: int, high: int, cuts: int = 2) -> list[tu
         return [(low, high)]
     pair, step = delays.weights(low, high)
     running = step * (lags - low) - pair * np.arange(len(lags))
-    last = int((running - np.minimum.accumulate(running)).argmax())
-    first = int(running[: last + 1].argmin())
+    first, last = _greatest_rise(running)
     before, after = int(lags[first]), int(lags[last])
     hole = after - before - 1
     excess = last - first - 1 - hole * delays.background

@@ -88,25 +88,19 @@ def tally_cells(
     strict: Flags,
     gaps: MutableIds,
     ranks: MutableIds,
-    state: MutableInts,
 ) -> None:
     """Tally which cells of the grid hold each name, looking back from each anchor.
 
     `gaps[name, i, j]` counts, of the anchors that have the name somewhere, those with a whole run
     of cells without it from `i` up to `j`. `ranks[name, k, cell]` counts those whose `k + 1`-th
     latest record at or before them lies in that cell. A name marked in `strict` is not seen in
-    `gaps` at the anchor's own time. `state` is scratch space: four zeros for each name.
-    In all of these a name has the place that `rows` gives it, or none if that is -1. `gaps` may be
-    empty.
+    `gaps` at the anchor's own time. In all of these a name has the place that `rows` gives it, or
+    none if that is -1. `gaps` may be empty.
     """
     cells, count = len(borders) - 1, len(strict)
     side, most = cells + 1, len(ranks) // (count * cells)
-    free, seen, visit, touched = (
-        state[:count],
-        state[count:],
-        state[2 * count :],
-        state[3 * count :],
-    )
+    free, seen = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    visit, touched = np.zeros(count, np.int64), np.zeros(count, np.int64)
     for anchor in range(len(anchors)):
         cell = found = 0
         for place in range(ends[anchor] - 1, -1, -1):

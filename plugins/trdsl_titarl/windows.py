@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 import trdsl
-from trdsl.arrays import Flags, Ids, Ints, MutableFlags, MutableInts
+from trdsl.arrays import Flags, Ids, Ints, MutableFlags
 from trdsl.engine.search import seek
 
 # The first and last offset of each piece of a window, in order.
@@ -48,9 +48,8 @@ def any_in(records: Ints, at: Ints, pieces: Pieces) -> Flags:
 def places_in(records: Ints, at: Ints, low: int, high: int) -> tuple[Ints, Ints]:
     """Each record in each position's window, as the position's index and the record's."""
     begins, ends = spans_in(records, at, low, high)
-    owner, place = np.empty((2, int(ends.sum() - begins.sum())), np.int64)
-    _list_pairs(begins, ends, owner, place)
-    return owner, place
+    owner = np.arange(len(at)).repeat(ends - begins)
+    return owner, np.arange(len(owner)) + (ends - (ends - begins).cumsum()).take(owner)
 
 
 def pairs_in(records: Ints, at: Ints, low: int, high: int) -> tuple[Ints, Ints]:
@@ -88,12 +87,3 @@ def _mark_each(records: Ints, at: Ints, places: Ints, high: int, found: MutableF
     for row in range(len(at)):
         if places[row] < len(records):
             found[row] |= records[np.uint64(places[row])] <= at[row] + high
-
-
-@trdsl.kernel
-def _list_pairs(begins: Ints, ends: Ints, owner: MutableInts, place: MutableInts) -> None:
-    pair = 0
-    for row in range(len(begins)):
-        for record in range(begins[row], ends[row]):
-            owner[pair], place[pair] = row, record
-            pair += 1

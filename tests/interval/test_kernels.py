@@ -11,17 +11,17 @@ from sklearn.mixture import GaussianMixture
 from trdsl_interval import clustering, density
 from trdsl_interval.density import DELAYS, DURATIONS, Density
 from trdsl_interval.extents import Peaks
-from trdsl_interval.patterns import Instances
+from trdsl_interval.patterns import Instances, Pattern
 from trdsl_interval.projection import Grid
 from trdsl_interval.sequences import Sequences
-from trdsl_interval.shuffling import count_timed
+from trdsl_interval.shuffling import timed_rivals
 
 each_seed = pytest.mark.parametrize("seed", range(3))
 
 
 def random_sequences(seed, count=60):
     random = np.random.default_rng(seed)
-    sequence, start = np.sort(np.arange(count) % 3), random.integers(0, 300, count)
+    sequence, start = np.sort(np.arange(count, dtype=np.int32) % 3), random.integers(0, 300, count)
     start = start[np.lexsort((start, sequence))]
     name, duration = random.integers(0, 3, count), random.integers(0, 40, count)
     horizon = (20, 90, 300)[seed]
@@ -98,9 +98,8 @@ def test_dense_cells_are_the_best_rectangles_in_turn():
 def test_counting_intervals_by_timing(seed):
     s = random_sequences(seed)
     firsts = s.of_name[1]
-    counts = np.empty(len(firsts), np.int64)
-    count_timed(s.start, s.duration, s.sequence, firsts, -20, 50, 5, 30, counts)
-    assert counts.tolist() == [
+    pattern = Pattern((1, 0), None, np.array([0, 0, -20, 5]), np.array([0, 40, 50, 30]), None)
+    assert timed_rivals(pattern, 1, s, firsts).tolist() == [
         sum(
             s.sequence[i] == s.sequence[first] and -20 <= s.start[i] - s.start[first] <= 50
             for i in np.flatnonzero((s.duration >= 5) & (s.duration <= 30))

@@ -45,7 +45,7 @@ def test_tally_cells(log, anchors, borders):
     cells, most, strict = len(borders) - 1, 3, np.array([True, False, False])
     gaps = np.zeros((NAMES, cells + 1, cells + 1), np.int32)
     ranks = np.zeros((NAMES, most, cells), np.int32)
-    tables = gaps.ravel(), ranks.ravel(), np.zeros(4 * NAMES, np.int64)
+    tables = gaps.ravel(), ranks.ravel()
     rows = np.arange(NAMES, dtype=np.int32)
     tally_cells(*arrays(log, anchors, borders), np.array(borders), rows, strict, *tables)
     for name in range(NAMES):

@@ -107,14 +107,19 @@ def _best_first(selected: list[Selected]) -> list[Selected]:
     return sorted(selected, key=order)
 
 
-def _unmet(result: Result, search: Search) -> Iterator[str]:
-    options, rule = search.options, result.rule
-    if options.target and not is_about(rule, options.target):
+def unmet_by_text(rule: Rule, search: Search) -> Iterator[str]:
+    options = search.options
+    if options.target and not _is_about(rule, options.target):
         yield "target"
     # A miner that applies the horizon may write steps, with which a duration does not compare.
     horizon = None if "horizon" in search.traits.applies else options.horizon
-    if horizon is not None and not is_within(rule, horizon, search):
+    if horizon is not None and not _is_within(rule, horizon, search):
         yield "horizon"
+
+
+def _unmet(result: Result, search: Search) -> Iterator[str]:
+    options = search.options
+    yield from unmet_by_text(result.rule, search)
     if result.hits < options.min_count:
         yield "min_count"
     if Fraction(result.hits, max(result.hits + result.misses, 1)) < options.min_confidence:
@@ -123,14 +128,14 @@ def _unmet(result: Result, search: Search) -> Iterator[str]:
         yield "min_support"
 
 
-def is_about(rule: Rule, targets: Sequence[str]) -> bool:
+def _is_about(rule: Rule, targets: Sequence[str]) -> bool:
     parts = (
         part for head in (rule.head, rule.preamble.expanded(rule.head)) for part in head.walk()
     )
     return any(isinstance(part, ast.Name) and part.text in targets for part in parts)
 
 
-def is_within(rule: Rule, horizon: ast.Amount, search: Search) -> bool:
+def _is_within(rule: Rule, horizon: ast.Amount, search: Search) -> bool:
     timeline = search.timeline_for(rule.preamble.unit)
     edges = (part for side in (rule.body, rule.head) for part in side.walk())
     offsets = [edge.offset for edge in edges if isinstance(edge, ast.Edge)]

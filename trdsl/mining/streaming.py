@@ -134,15 +134,11 @@ class StreamRun:
 
     def _unmet(self, rule: Rule, search: Search) -> str | None:
         """A shared option that the rule fails, as far as its text can tell."""
-        options, stated = self._options, rule.confidence.percent / 100 if rule.confidence else 1
-        horizon, own = options.horizon, self._traits.applies
-        if options.target and "target" not in own and not selection.is_about(rule, options.target):
-            return "target"
-        if horizon and "horizon" not in own and not selection.is_within(rule, horizon, search):
-            return "horizon"
-        if "min_confidence" not in own and Fraction(stated) < options.min_confidence:
-            return "min_confidence"
-        return None
+        unmet = [*selection.unmet_by_text(rule, search)]
+        stated = Fraction(rule.confidence.percent) / 100 if rule.confidence else 1
+        if stated < self._options.min_confidence:
+            unmet.append("min_confidence")
+        return next((option for option in unmet if option not in self._traits.applies), None)
 
 
 def _call(method: Callable[..., Any], search: Search, *arguments: Any) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from trdsl.arrays import Bytes, Flags, Floats, Ids, Ints, MutableFlags, MutableFloats
+from trdsl.arrays import Flags, Floats, Ids, Ints, MutableFlags
 from trdsl.data.records import Records
 from trdsl.engine.logic import FALSE, TRUE
 from trdsl.engine.timeline import Timeline
@@ -194,8 +194,9 @@ class Trial:
             owner, shift = owner[clear], shift[clear]
         if not len(owner):
             return Expected(Rate(0.0, 0), 1.0)
-        hits, decided = np.zeros((2, count))
-        _tally(owner, self.verdicts.head_at(self._index[owner], shift), hits, decided)
+        truths = 3 * owner + self.verdicts.head_at(self._index[owner], shift)
+        counts = np.bincount(truths, minlength=3 * count)
+        hits, decided = counts[TRUE::3], counts[TRUE::3] + counts[FALSE::3]
         moved = decided > 0
         if 2 * moved.sum() < count:
             return Expected(Rate(0.0, 0), 1.0)
@@ -226,10 +227,3 @@ def _keep_spaced(
         fair[place] &= time <= until[own] - reach and (own != owner or time >= next_slot)
         if fair[place]:
             owner, next_slot = own, time - (time - origin) % width + width
-
-
-@kernel
-def _tally(owner: Ints, truth: Bytes, hits: MutableFloats, decided: MutableFloats) -> None:
-    for move in range(len(owner)):
-        hits[owner[move]] += truth[move] == TRUE
-        decided[owner[move]] += (truth[move] == TRUE) | (truth[move] == FALSE)
