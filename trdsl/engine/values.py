@@ -11,7 +11,7 @@ from trdsl.arrays import Flags, Floats, Ids
 from trdsl.data.records import NO_ROW
 from trdsl.data.rescale import StepClock
 from trdsl.engine.frames import Frame, either
-from trdsl.engine.places import values_before
+from trdsl.engine.places import lags_within, values_before
 from trdsl.engine.streams import Stream
 from trdsl.engine.summaries import Summaries
 from trdsl.engine.timeline import Timeline
@@ -74,8 +74,8 @@ class Held:
         if self.stream.frontier is not None:
             unknown = either(unknown, times >= frame.of_entity(self.stream.frontier) - offset)
         if self.timeline.in_steps and len(records) and not self.constant:
-            age = times + offset - records.start[after - 1]
-            unknown = either(unknown, age >= int(1 / data.clock.tick))
+            oldest = offset + 1 - int(1 / data.clock.tick)
+            unknown = either(unknown, ~lags_within(records, owners, after, times, -1, oldest))
         return _unless(unknown, held)
 
 
