@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from trdsl.data.dataset import Dataset
 from trdsl.data.rescale import finer
@@ -101,7 +102,8 @@ class Question:
                 f"there are only {count} of {self.name} to calibrate on, "
                 "so the chances rest mostly on what the rules claim"
             )
-        return Fusion.fit(history, self.predictors, tracks)
+        with threadpool_limits(self._jobs, "blas"):
+            return Fusion.fit(history, self.predictors, tracks)
 
 
 @attrs.frozen
