@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import trdsl
 from tests import naive
 from tests.strategies import RuleWriter, load_rows, parse_rules, random_rows
-from trdsl.engine import backlog, choosing, frames, pairs
+from trdsl.engine import backlog, choosing, frames, pairs, values
 from trdsl.language.allen import RELATIONS
 
 seeds = st.integers(0, 2**32)
@@ -201,3 +201,25 @@ def test_activations_add_up_to_the_counts(seed):
         verdicts = trdsl.activations(result.rule, data)["verdict"].to_list()
         listed = [verdicts.count(verdict) for verdict in ("hit", "miss", "undecided")]
         assert listed == [result.hits, result.misses, result.undecided]
+
+
+@settings(max_examples=25)
+@given(seeds, st.sampled_from([1, 3]), st.sampled_from(["", "unit step\n"]))
+def test_a_table_of_series_gives_the_same_by_guessing_as_by_searching(seed, step, unit):
+    random = Random(seed)
+    times = [(e, step * t) for e in "xy" for t in range(random.randint(1, 60))]
+    times = [row for row in times for _ in range(random.choices([1, 0, 2], [30, 1, 1])[0])]
+    cells = [(*row, *random.choices([0.0, 1.0, None], [5, 5, 1], k=2)) for row in times]
+    table = pl.DataFrame([("x", -1, 0.0, 1.0), *cells], ["entity", "time", "E", "F"], orient="row")
+    data = trdsl.load(table, {"entity": ["x"], "time": [70 * step], "event": ["A"]})
+    at = [f"{random.randint(-7, 7):+}" for _ in range(4)]
+    rules = unit + "\n".join(
+        [
+            "E[t] & F[t{}]>0 & E[t{}]<1 -> F[t{}]==E[t{}]".format(*at),
+            "E[t] & F[t-4,t] as last u & E[u{}]>0 -> F[u{}]>0".format(*at),
+        ]
+    )
+    searched = [result.to_dict() for result in trdsl.evaluate(rules, data)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(values, "_MANY", 0)
+        assert [result.to_dict() for result in trdsl.evaluate(rules, data)] == searched

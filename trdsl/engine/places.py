@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trdsl.arrays import Flags, Floats, Ids, Ints, MutableFlags, MutableInts
+from trdsl.arrays import Flags, Floats, Ids, Ints, MutableFlags, MutableFloats, MutableInts
 from trdsl.data.records import Records
 from trdsl.jit import kernel
 
@@ -48,6 +48,47 @@ def values_before(records: Records, values: Floats, entity: Ids, places: Ints) -
     found = np.empty(len(places), np.int64)
     _read(records.entity, values.view(np.int64), entity, places, -1, _NAN, places[:0], found)
     return found.view(np.float64)
+
+
+def values_along(
+    records: Records, values: Floats, places: Ints, offset: int
+) -> tuple[Floats, Ints]:
+    """The value that is sampled just so long after each record, and the rows that are astray.
+
+    In a table of series that sample is mostly a fixed number of places on, which is all it tries.
+    """
+    found, astray = np.empty(len(places)), np.empty(len(places), np.int64)
+    middle = np.diff(records.start[len(records) // 2 :][:_FEW])
+    step = max(int(np.sort(middle)[len(middle) // 2]), 1) if len(middle) else 1
+    count = _along(
+        records.entity, records.start, values, places, offset // step, offset, found, astray
+    )
+    return found, astray[:count]
+
+
+@kernel
+def _along(
+    owners: Ids,
+    starts: Ints,
+    values: Floats,
+    places: Ints,
+    shift: int,
+    offset: int,
+    found: MutableFloats,
+    astray: MutableInts,
+) -> int:
+    count = 0
+    for row in range(_at(len(places))):
+        own, place = _at(places[row]), _at(places[row] + shift)
+        if own < _at(len(starts)) and place < _at(len(starts) - 1):
+            time = starts[place]
+            # Of samples that tie, the last one holds.
+            is_last = starts[place + _at(1)] != time
+            if (time - starts[own] == offset) & (owners[place] == owners[own]) & is_last:
+                found[row] = values[place]
+                continue
+        astray[_at(count)], count = row, count + 1
+    return count
 
 
 @kernel

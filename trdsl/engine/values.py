@@ -11,7 +11,7 @@ from trdsl.arrays import Flags, Floats, Ids
 from trdsl.data.records import NO_ROW
 from trdsl.data.rescale import StepClock
 from trdsl.engine.frames import Frame, either
-from trdsl.engine.places import lags_within, values_before
+from trdsl.engine.places import lags_within, values_along, values_before
 from trdsl.engine.streams import Stream
 from trdsl.engine.summaries import Summaries
 from trdsl.engine.timeline import Timeline
@@ -22,6 +22,8 @@ _DAY = 86400
 _WEEK = 7 * _DAY
 # 1 January 1970 was a Thursday.
 _FIRST_WEEKDAY = 4
+# With fewer rows, a second search for those astray costs more than guessing saves.
+_MANY = 4096
 
 
 class Value(Protocol):
@@ -64,6 +66,19 @@ class Held:
     constant: bool
 
     def values(self, frame: Frame) -> Floats:
+        records, bound = self.stream.records, frame.bound[self.at.variable]
+        in_table = bound and bound.records.start is records.start and not bound.moved
+        settled = not self.at.end and self.stream.frontier is None and len(frame) >= _MANY
+        if not (bound and in_table and settled):
+            return self._searched(frame)
+        held, astray = values_along(records, self.stream.values, bound.place.read(), self.at.offset)
+        if 2 * len(astray) > len(frame):
+            return self._searched(frame)
+        if len(astray):
+            held[astray] = self._searched(frame.take(astray))
+        return held
+
+    def _searched(self, frame: Frame) -> Floats:
         records, data, offset = self.stream.records, self.timeline.data, self.at.offset
         owners = self.stream.owners(frame.entity)
         times, unknown = frame.times(self.at.variable, self.at.end, self.timeline.earliest)
@@ -178,7 +193,7 @@ def _second_of_week(ticks: Any, tick: Fraction) -> Any:
 
 
 def divide(dividend: Any, divisor: Any) -> Any:
-    return dividend / np.where(divisor == 0, np.nan, divisor)
+    return dividend / _unless(divisor == 0, divisor)
 
 
 def membership(value: Any, a: float, b: float, c: float, d: float) -> Any:
