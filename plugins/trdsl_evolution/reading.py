@@ -11,8 +11,6 @@ Interval = tuple[float, float]
 # What each condition tests, in the order written. A text value's event has no interval.
 Side = dict[ast.Node, Interval | None]
 
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
-
 
 def in_rule_set(rule: "trdsl.Rule | str", rule_set: "trdsl.Rule | str") -> bool:
     """Whether a rule generalises a mined rule, and specialises one of its max-rules."""
@@ -84,7 +82,7 @@ def _read(condition: ast.Condition) -> tuple[ast.Node, Interval | None] | None:
             high_edge = math.inf if ">" in operator else _past(float(number), operator != "<")
             return value, (low_edge, high_edge)
         case ast.Compare(operator, ast.Number() as left, right) if operator != "!=":
-            return _read(ast.Compare(_MIRRORED[operator], right, left))
+            return _read(ast.Compare(ast.MIRRORED[operator], right, left))
     return None
 
 

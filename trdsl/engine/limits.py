@@ -8,9 +8,10 @@ import numpy as np
 
 from trdsl.arrays import Flags, Ints
 from trdsl.engine.frames import Frame, either
-from trdsl.engine.logic import MIRRORED, Condition
+from trdsl.engine.logic import Condition
 from trdsl.engine.times import CompareTimes, Moment, WholeSum
 from trdsl.engine.windows import Shifted
+from trdsl.language import ast
 
 # Which side each operator limits, True for the upper, and the tick that it gives up.
 _SIDES = {
@@ -52,7 +53,7 @@ class Limit:
             return None
         others = {term: -sign * factor for term, factor in factors.items() if term != mine[0]}
         time = WholeSum(others, -sign * test.difference.constant)
-        return cls(mine[0], test.operator if sign > 0 else MIRRORED[test.operator], time)
+        return cls(mine[0], test.operator if sign > 0 else ast.MIRRORED[test.operator], time)
 
     def edge(self, frame: Frame) -> tuple[Shifted, Flags | None]:
         earliest, span = self.moment.earliest, self.moment.largest

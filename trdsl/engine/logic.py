@@ -21,7 +21,6 @@ COMPARE: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 # Dropping the rows that are already false pays only when there are enough of them.
 _WORTH_DROPPING = 0.25

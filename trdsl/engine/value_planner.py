@@ -12,7 +12,7 @@ import numpy as np
 from trdsl.engine import times, values
 from trdsl.engine.binding import column_of, compares_text
 from trdsl.engine.conditions import CompareCount, CompareValues, Occurs
-from trdsl.engine.logic import MIRRORED, Condition, NotAll
+from trdsl.engine.logic import Condition, NotAll
 from trdsl.engine.streams import Streams
 from trdsl.engine.times import Sum
 from trdsl.engine.windows import Edge, Window
@@ -46,7 +46,7 @@ class ValuePlanner:
             self._fitting(compared.difference, test)
             return compared
         if isinstance(left, ast.Number):
-            sign, left, right = MIRRORED[sign], right, left
+            sign, left, right = ast.MIRRORED[sign], right, left
         match left, right:
             case ast.Aggregate("count", window), ast.Number(number):
                 return self._count(sign, self.window(window), float(number))

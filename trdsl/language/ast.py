@@ -9,6 +9,8 @@ from trdsl.language.node import Node as Node
 from trdsl.language.spans import Span
 
 _Pick = Literal["first", "last"]
+# The operator that says the same once the sides are swapped.
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
 def exact(number: Decimal | float | str) -> Decimal:

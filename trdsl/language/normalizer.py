@@ -20,7 +20,7 @@ from trdsl.language.normal import (
 )
 from trdsl.language.rules import Preamble, Rule
 from trdsl.language.scopes import anchor_of
-from trdsl.language.terms import MIRRORED, OutOfRange, Scope, Terms
+from trdsl.language.terms import OutOfRange, Scope, Terms
 from trdsl.language.types import NUMBER, comparisons, kind_of
 
 OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
@@ -108,7 +108,7 @@ class Normalizer:
     def _comparison(self, test: ast.Compare, scope: Scope) -> Normal:
         for side, other, operator in (
             (test.left, test.right, test.operator),
-            (test.right, test.left, MIRRORED[test.operator]),
+            (test.right, test.left, ast.MIRRORED[test.operator]),
         ):
             is_count = isinstance(side, ast.Aggregate) and side.function == "count"
             if is_count and kind_of(other) is NUMBER:

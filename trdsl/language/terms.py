@@ -12,7 +12,6 @@ from trdsl.language.types import DURATION, TIME, kind_of
 
 Scope = Mapping[str, int]
 
-MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 # A larger any() counts as one source.
 _MOST_JOINED = 100
 _RANGES = {
@@ -152,7 +151,7 @@ class Terms:
             return _facing([*plus, ZERO][0], [*minus, ZERO][0], test.operator, amount)
         operator = test.operator
         if plus > minus:
-            plus, minus, operator, amount = minus, plus, MIRRORED[operator], -amount
+            plus, minus, operator, amount = minus, plus, ast.MIRRORED[operator], -amount
         shape = " less ".join(str([term.shape for term in side]) for side in (plus, minus))
         variables = tuple(variable for term in plus + minus for variable in term.variables)
         return Bound(Term(shape, variables), ZERO, operator, amount)
@@ -195,7 +194,7 @@ class Terms:
 
 def _facing(left: Term, right: Term, operator: str, amount: int) -> Bound:
     if left is ZERO or (right is not ZERO and left > right):
-        return Bound(right, left, MIRRORED[operator], -amount)
+        return Bound(right, left, ast.MIRRORED[operator], -amount)
     return Bound(left, right, operator, amount)
 
 
