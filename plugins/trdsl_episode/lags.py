@@ -199,7 +199,7 @@ def _best_windows(
     `found`: its item, first and last lags, ratio, hits above chance, and hits. Gives their number.
     """
     (_, _, least, needed), width, count, item = bar, len(trials), 0, 0
-    items, floors = np.empty(_LANES, np.int64), np.empty(_LANES)
+    items, floors = np.zeros(_LANES, np.int64), np.zeros(_LANES)
     # Running sums over the lags: of the trials, of all the events, and of each item's.
     sums, cells = np.zeros((2 + _LANES) * width, np.int64), np.zeros(_LANES * width, np.float32)
     for lag in range(1, width):
@@ -209,34 +209,33 @@ def _best_windows(
         )
     while item < len(rates):
         lanes = 0
-        while item < len(rates) and lanes < _LANES:
-            if totals[item] >= least and rates[item] > 0:
+        while item < len(rates) and lanes < _LANES - 1:
+            # A lane seeks what stands out from the floor. A second may seek what fills the horizon.
+            for turn in range(2 * (totals[item] >= least and rates[item] > 0)):
                 column, own, hits = table[item:], sums[(2 + lanes) * width :], 0
                 for lag in range(1, width):
                     cell = column[np.uintp(lag * len(totals))]
                     hits += cell
                     own[np.uintp(lag)], cells[np.uintp(lag * _LANES + lanes)] = hits, cell
-                items[lanes], floors[lanes] = item, max(rates[item], _floor(own, sums, width))
-                lanes += 1
+                floor = max(rates[item], 0.0 if turn else _floor(own, sums, width))
+                items[lanes], floors[lanes], lanes = item, floor, lanes + 1
+                if floor <= _RATIOS[0] * rates[item]:
+                    break
             item += 1
-        standing_out = filling = _greatest_runs(cells, trials, floors[:lanes])
+        runs = _greatest_runs(cells, trials, floors)
         for lane in range(lanes):
-            rate, floor, entry = rates[items[lane]], floors[lane], found[FIGURES * count :]
+            rate, entry = rates[items[lane]], found[FIGURES * count :]
+            if count and found[FIGURES * (count - 1)] == items[lane]:
+                continue
             entry[0], entry[3] = items[lane], needed
-            _improve(entry, standing_out, lane, sums, rate, floor, bar)
-            if entry[3] > needed:
-                # Rivals for one item are compared on one footing, the item's own rate.
-                entry[3] += entry[4] * math.log(floor / rate)
-            elif floor > _RATIOS[0] * rate:
-                # The window may fill the whole horizon. It ranks below those that stand out.
-                if filling is standing_out:
-                    own_rates = np.empty(lanes)
-                    for other in range(lanes):
-                        own_rates[other] = rates[items[other]]
-                    filling = _greatest_runs(cells, trials, own_rates)
-                _improve(entry, filling, lane, sums, rate, rate, bar)
-                entry[3] = needed * (1 + math.log(entry[3] / needed))
+            _improve(entry, runs, lane, sums, rate, floors[lane], bar)
             count += entry[3] > needed
+            if lane and items[lane - 1] == items[lane]:
+                # It ranks below those that stand out.
+                entry[3] = needed * (1 + math.log(entry[3] / needed))
+            elif entry[3] > needed:
+                # Rivals for one item are compared on one footing, the item's own rate.
+                entry[3] += entry[4] * math.log(floors[lane] / rate)
     return count
 
 
@@ -261,9 +260,8 @@ def _greatest_runs(cells: Any, trials: Ints, rates: Floats) -> Ids:
     costs, gains = np.zeros(size, np.float32), np.zeros(size, np.float32)
     tops, begins = np.zeros(size, np.float32), np.zeros(size, np.int32)
     runs, zero = np.zeros(size, np.int32), np.float32(0)
-    for row, ratio in enumerate(_RATIOS):
-        for lane, rate in enumerate(rates):
-            costs[row * _LANES + lane] = ratio * rate
+    for place in range(size):
+        costs[place] = _RATIOS[place // _LANES] * rates[place % _LANES]
     for lag in range(1, width):
         tries, first, last = np.float32(trials[lag]), np.int32(lag * width), np.int32(lag)
         for row in range(len(_RATIOS)):
@@ -281,7 +279,8 @@ def _improve(
     entry: MutableFloats, runs: Ids, lane: int, sums: Ints, own_rate: float, rate: float, bar: _Bar
 ) -> None:
     (density, usual, least, needed), width = bar, len(bar[1])
-    for run in runs[lane::_LANES]:
+    for row in range(len(_RATIOS)):
+        run = runs[row * _LANES + lane]
         if not run:
             return
         low, high, own = run // width, run % width, (2 + lane) * width
