@@ -17,6 +17,8 @@ from trdsl.parallel import in_threads
 from trdsl.stats.rates import divergence, evidence_needed, stepped_up
 
 _FALSE_DISCOVERIES = 0.02
+# Copying a large process takes longer than testing this many.
+_FEW_RULES = 16
 
 
 @attrs.frozen(eq=False)
@@ -81,7 +83,7 @@ def sound(results: Sequence[Result], search: Search, judge: Judge, tried: int) -
         return kept
 
     by_subject: dict[object, list[Selected]] = {}
-    tested = search.map(significant, results, "rules to test", forks=True)
+    tested = search.map(significant, results, "rules to test", forks=len(results) > _FEW_RULES)
     for each in _best_first([s for s in tested if s]):
         by_subject.setdefault(subject(each.result.rule), []).append(each)
     by_head = search.map(new, [*by_subject.values()], "heads whose rules to compare", forks=True)
