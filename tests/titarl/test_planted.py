@@ -6,6 +6,7 @@ import pytest
 
 import trdsl
 from trdsl.testing import simulate
+from trdsl_titarl import unit_rules
 
 
 def bare(rules):
@@ -118,3 +119,11 @@ def test_the_delay_note_has_the_planted_shape():
 def test_conditions_are_limited():
     rules = mined("A[t] & B[t-20,t-10] -> H[t+5,t+10] 80%", max_conditions=0)
     assert bare(rules) == ["A[t] -> H[t+5,t+10]"]
+
+
+def test_a_sample_of_the_heads_holds_a_rule_with_the_least_support(monkeypatch, caplog):
+    monkeypatch.setattr(unit_rules, "_PAIRS", (1_000, 10**9))
+    monkeypatch.setattr(unit_rules, "_AMPLE_SAMPLE", 100)
+    rules = mined("A[t] -> H[t+5,t+10] 80% {support=12%}", anchors=500, min_support="10%")
+    assert bare(rules) == ["A[t] -> H[t+5,t+10]"]
+    assert "cut short" not in caplog.text
