@@ -52,13 +52,7 @@ class Screen:
     """
 
     def __init__(
-        self,
-        steps: Steps,
-        step_count: int,
-        lags: int,
-        kin: Ints,
-        targets: Flags,
-        least: int,
+        self, steps: Steps, step_count: int, lags: int, kin: Ints, targets: Flags, least: int
     ) -> None:
         self._bits, self._step_count, self._lags = steps.bits, step_count, lags
         self._kin, self._targets, self._least = kin.tolist(), targets, least

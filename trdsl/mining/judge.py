@@ -41,9 +41,11 @@ class Judge:
         return Evaluator(self._data, jobs=1) if isinstance(self._data, Spread) else self._evaluator
 
     def measures(self, rules: Sequence[Rule], jobs: int | None = 1) -> Results:
-        if isinstance(self._data, Spread):
-            return measures(rules, self._data, jobs)
-        return self._evaluator.with_jobs(jobs).evaluate(rules)
+        """Of data on a cluster, only one rule's names are here at a time."""
+        if not isinstance(self._data, Spread):
+            return self._evaluator.with_jobs(jobs).evaluate(rules)
+        alone = (Evaluator(self._data, jobs).evaluate([rule]) for rule in rules)
+        return Results(tuple(each.detached()[0] for each in alone))
 
     def with_records(self, data: Dataset, name: str, records: Records) -> "Judge":
         """A judge of its data, as some rule counts time, with one more name."""
@@ -88,13 +90,6 @@ class Judge:
         head_start = max(0.0, trial.expected - rest.expected)
         rival = Rate(min(1.0, rest.rate.share + head_start), rest.rate.size)
         return evidence(trial.rate, rival) / wider.clumping
-
-
-def measures(rules: Sequence[Rule], data: Dataset, jobs: int | None) -> Results:
-    """Of data on a cluster, only one rule's names are here at a time."""
-    if not isinstance(data, Spread):
-        return Evaluator(data, jobs).evaluate(rules)
-    return Results(tuple(Evaluator(data, jobs).evaluate([rule]).detached()[0] for rule in rules))
 
 
 def without_one_condition(rule: Rule) -> Iterator[Rule]:

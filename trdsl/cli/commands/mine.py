@@ -56,7 +56,7 @@ def _mined(
     miner: Any, options: SharedOptions, args: argparse.Namespace
 ) -> tuple["Outcome", "Results | None"]:
     """The outcome, and its rules' measures if they are wanted and the data was no stream."""
-    from trdsl.mining.judge import measures
+    from trdsl.mining.judge import Judge
     from trdsl.mining.placement import placed, usable
     from trdsl.mining.run import run_miner
     from trdsl.parts.scan import scan
@@ -69,7 +69,8 @@ def _mined(
     with placed(scan(args.data, **data_keywords(args)), miner, options, client) as where:
         outcome = run_miner(miner, options, where, _show_progress if sys.stderr.isatty() else None)
         wanted = args.format != "rules"
-        return outcome, measures(outcome.rules, where.data, options.jobs) if wanted else None
+        judge = Judge(where.data, options.seed)
+        return outcome, judge.measures(outcome.rules, options.jobs) if wanted else None
 
 
 def _overview() -> str:
