@@ -55,7 +55,8 @@ class UnitRules:
         if pairs < len(space.streams) * len(self._borders):
             met = np.concatenate(space.ask(partial(_names_near, *reach), head.positions))
             self._names = np.flatnonzero(np.bincount(met) >= self._least)
-        self._widest = np.full(len(self._names), 2 * space.horizon + 1)
+        widest = 2 * space.horizon + 1 if sampled == len(costs) else _long_lull(head)
+        self._widest = np.full(len(self._names), widest)
         self._scores, self._best = np.zeros(len(self._widest)), np.zeros_like(self._widest)
         self._running = self._histogram(self._sampled)
         self._score(slice(None))
@@ -106,6 +107,16 @@ class UnitRules:
         running = np.zeros((len(names), len(borders)), np.int64)
         counts[:-1].cumsum(axis=1, out=running[:, 1:])
         return running
+
+
+def _long_lull(head: Stream) -> int:
+    """A wider window holds a head nearly wherever it lies, and so foretells nothing."""
+    entity, space = head.records.entity, head.space
+    ages = head.positions - space.axis.begins[entity]
+    first = np.diff(entity, prepend=-1) != 0
+    lasts = (space.spans[entity] - ages)[np.roll(first, -1)]
+    lulls = np.append(np.where(first, ages, np.diff(ages, prepend=0)), lasts)
+    return int(np.quantile(lulls, 0.97, weights=lulls, method="inverted_cdf"))
 
 
 def _names_near(low: int, high: int, stretch: Stretch, at: Ints) -> Ids:
