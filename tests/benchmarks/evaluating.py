@@ -19,7 +19,7 @@ import polars as pl
 
 import trdsl
 from tests.benchmarks.peers.in_polars import InPolars
-from tests.benchmarks.peers.workloads import RULES, related_rules, simulate
+from tests.benchmarks.peers.workloads import HEAD, RULES, related_rules, simulate
 
 ENGINES = ("in-memory", "streaming")
 
@@ -75,6 +75,8 @@ def peers(each):
         ours, *theirs = times.values()
         cells = [f"{ms:.0f}" for ms in (extra_megabytes(rivals["trdsl"]), *theirs)]
         row(work, f"{ours:.1f}", *cells, *["-"] * (not duck), f"{min(theirs) / ours:.1f}x")
+    simplest = f"A[t] & E[t]>0.5 -> {HEAD}"
+    print(f"{simplest}: {medians({'': lambda: counts(simplest, data)}, 11)[0]['']:.1f} ms")
 
 
 def related(each):
@@ -104,6 +106,9 @@ def related(each):
         assert alone == answers["trdsl"][::step]
         cells = (cell for ms in (sharing, singly) for cell in (f"{ms:.0f}", f"{ms / ours:.1f}x"))
         row(size, f"{ours:.0f}", f"{extra_megabytes(rivals['trdsl']):.0f}", *cells)
+    single = trdsl.parse("\n".join({f"A[t] & {part} -> {HEAD}" for r in rules for part in r.body}))
+    took = medians({"": lambda: counts(single, data)}, 3)[0][""]
+    print(f"{len(single)} rules, one for each of their conditions: {took:.0f} ms")
 
 
 def shapes(each):
@@ -119,18 +124,23 @@ def shapes(each):
         "1,000 times more",
         "1,000x width",
         "two cores",
+        "at 10x",
         "ceiling",
     )
     for work, rule in works.items():
         rivals = {name: functools.partial(counts, rule, data) for name, data in sets.items()}
         rivals["alone"] = functools.partial(counts, rule, sets["one"], 1)
+        rivals["tenfold alone"] = functools.partial(counts, rule, sets["tenfold"], 1)
         rivals["wide"] = functools.partial(counts, widened(str(rule)), sets["one"])
         ms, answers = medians(rivals, 5)
         assert answers["alone"] == answers["one"]
         pairs = [("tenfold", "one"), (1000, "one"), (1_000_000, 1000), ("wide", "one")]
         row(
             work,
-            *(f"{ms[a] / ms[b]:.2f}" for a, b in [*pairs, ("alone", "one")]),
+            *(
+                f"{ms[a] / ms[b]:.2f}"
+                for a, b in [*pairs, ("alone", "one"), ("tenfold alone", "tenfold")]
+            ),
             ceiling(rivals["alone"]),
         )
 
