@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import signal
 import sys
@@ -36,11 +37,17 @@ def test_results_keep_their_order_and_counts_add_up(search):
 
 
 @pytest.mark.parametrize("passing", [[], [7], [299], [150, 165, 166], [170, 177, 250]])
-def test_the_first_to_pass_is_found_whoever_tries_it(search, passing):
-    here = os.getpid()
+def test_the_first_to_pass_is_found_whoever_tries_it(search, passing, monkeypatch):
+    # The test runner may have threads of its own, and a busy machine may start a copy late.
+    monkeypatch.setattr("trdsl.mining.forks.may_fork", lambda items, jobs: True)
+    monkeypatch.setattr("trdsl.mining.forks._ALONE_SECONDS", -1)
+    here, copy_began = os.getpid(), multiprocessing.get_context("fork").Event()
 
     def passes(place):
-        time.sleep(0.001)
+        if os.getpid() != here:
+            copy_began.set()
+        elif place > 16:
+            copy_began.wait(10)
         search.tried(os.getpid() != here)
         return place in passing
 
