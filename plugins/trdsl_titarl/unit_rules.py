@@ -42,7 +42,12 @@ class UnitRules:
         costs = np.concatenate(space.ask(partial(crowding, *reach), head.positions))
         pairs = int(costs.sum())
         ample = pairs * max(_AMPLE_SAMPLE / len(costs), _AMPLE_HITS / max(least_hits, 1))
-        self._sampled = affordable(costs, min(max(ample, _PAIRS[0]), _PAIRS[1]))
+        if _PAIRS[0] < pairs and ample < min(pairs, _PAIRS[1]):
+            # All are as likely, or a rule that holds in crowds or in a rhythm could drop out.
+            draws = np.random.default_rng(0).random(len(costs))
+            self._sampled = draws * pairs < max(ample, _PAIRS[0])
+        else:
+            self._sampled = affordable(costs, _PAIRS[1])
         sampled = np.count_nonzero(self._sampled)
         if ample > _PAIRS[1] and sampled < min(_AMPLE_SAMPLE, len(costs)):
             space.search.cut_short(

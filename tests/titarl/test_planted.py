@@ -2,6 +2,7 @@
 
 import attrs
 import numpy as np
+import polars as pl
 import pytest
 
 import trdsl
@@ -119,6 +120,17 @@ def test_the_delay_note_has_the_planted_shape():
 def test_conditions_are_limited():
     rules = mined("A[t] & B[t-20,t-10] -> H[t+5,t+10] 80%", max_conditions=0)
     assert bare(rules) == ["A[t] -> H[t+5,t+10]"]
+
+
+def test_a_sample_of_the_heads_holds_a_rule_that_acts_only_in_crowds():
+    random = np.random.default_rng(0)
+    storms, calm = random.integers(20_000_000, size=20), random.integers(20_000_000, size=200_000)
+    crowd = random.choice(storms, 603_000) + random.integers(10_000, size=603_000)
+    heads = np.append(crowd[:3000] + random.integers(5, 8, 3000), calm[:100_000])
+    times = {"A": crowd[:3000], "H": heads, "N": np.append(crowd[3000:], calm[100_000:])}
+    table = pl.concat([pl.DataFrame({"time": at, "event": name}) for name, at in times.items()])
+    rules = trdsl.mine("titarl", trdsl.load(table), target="H", horizon=5000)
+    assert bare(rules) == ["A[t] -> H[t+5,t+7]"]
 
 
 def test_a_sample_of_the_heads_holds_a_rule_with_the_least_support(monkeypatch, caplog):
