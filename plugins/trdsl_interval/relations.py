@@ -50,6 +50,8 @@ def frequent_relations(
 def _beyond_chance(s: Sequences, firsts: Ints, kinds: list[int]) -> list[int]:
     """A long sequence has every kind of pair. Most come as often if the first interval is moved."""
     room = s.start[s.offsets[s.sequence[firsts] + 1] - 1] - s.start[firsts] - s.duration[firsts]
+    # A longer interval would be moved onto itself, and find what it contains there too.
+    room[s.duration[firsts] > s.horizon] = 0
     moves = [(firsts[room >= by], by) for by in (int(m * (s.horizon + 1)) for m in _MOVES)]
     if (tries := sum(len(moved) for moved, _ in moves)) < len(firsts):
         return kinds

@@ -51,6 +51,20 @@ def test_of_the_relations_that_every_long_sequence_has_only_the_true_one_prints(
     assert "meets" in str(rule)
 
 
+def test_an_interval_much_longer_than_the_horizon_still_contains_its_parts():
+    random, rows = np.random.default_rng(1), []
+    for entity in range(30):
+        end = 0
+        for _ in range(12):
+            start = end + random.integers(300, 1500)
+            rows.append((entity, "A", start, end := start + random.integers(300, 700)))
+            parts = random.integers(start + 1, end - 12, (end - start) // 25)
+            rows += [(entity, "B", at, at + random.integers(1, 10)) for at in parts]
+    table = pl.DataFrame(rows, schema=["entity", "event", "start", "end"], orient="row")
+    rules = trdsl.mine("interval", trdsl.load(table), horizon=50)
+    assert any(str(rule.head).count("B[") == 1 and "contains" in str(rule) for rule in rules)
+
+
 def test_all_has_a_frequent_pair_that_is_no_denser_than_chance():
     table = scattered("AB", 10, 1000).drop("end")
     rules = trdsl.mine("interval", trdsl.load(table), all=True, max_size=2, min_support="60%")
