@@ -1,5 +1,6 @@
 """The exact miner, which holds all the data."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -19,7 +20,7 @@ from trdsl_episode.levels import Level
 from trdsl_episode.options import Episodes
 from trdsl_episode.pairing import Thresholds, heads_among, pair_up
 from trdsl_episode.scale import Scale, choose_scale, grid_of
-from trdsl_episode.screening import Screen
+from trdsl_episode.screening import Finding, Screen
 from trdsl_episode.selection import Selection
 from trdsl_episode.shaping import Shaper
 from trdsl_episode.steps import Episode, Steps
@@ -43,17 +44,18 @@ class Problem:
     thresholds: Thresholds
     most_items: int | None
     has_least_support: bool
+    # The scale before its bound grew.
+    narrow: Scale
 
 
 def mine(miner: Episodes, search: trdsl.Search) -> list[trdsl.Rule]:
     """Find the frequent episodes by their minimal occurrences, and pair them at each lag."""
     if not (problem := pose(miner, search)):
         return []
-    levels = frequent_episodes(problem, search)
     writer = Writer(problem.items, problem.scale, search)
     if search.options.all:
-        return _every_rule(problem, levels, writer, search)
-    return _sound_rules(problem, levels, writer, search, may_tighten=miner.within is None)
+        return _every_rule(problem, frequent_episodes(problem, search), writer, search)
+    return _sound_rules(problem, writer, search, may_tighten=miner.within is None)
 
 
 def pose(miner: Episodes, search: trdsl.Search) -> Problem | None:
@@ -75,7 +77,7 @@ def pose(miner: Episodes, search: trdsl.Search) -> Problem | None:
     width, seen = scale.resolution, np.zeros(len(data.entities), bool)
     seen[entity] = True
     step_count = sum((data.last // width - data.first // width + 1)[seen].tolist())
-    widest = scale.within_steps
+    narrow, widest = scale, scale.within_steps
     if miner.within is None and not options.all:
         widest = max(widest, scale.lags // _BOUNDS_IN_HORIZON)
     steps = Steps.of(entity, time // width, item, len(items), scale.lags + widest)
@@ -92,9 +94,8 @@ def pose(miner: Episodes, search: trdsl.Search) -> Problem | None:
         chosen["within"] = search.timeline.amount(scale.within)
     search.chose(**chosen)
     thresholds = Thresholds(least, options.min_confidence)
-    return Problem(
-        items, steps, step_count, scale, thresholds, miner.max_items or most_items, not in_beam
-    )
+    most_items = miner.max_items or most_items
+    return Problem(items, steps, step_count, scale, thresholds, most_items, not in_beam, narrow)
 
 
 def _longest_delay(
@@ -102,6 +103,9 @@ def _longest_delay(
 ) -> int:
     """In steps, of an item that follows another beyond chance. The two may make a body."""
     screen = Screen(steps, step_count, most, kin_of(items), np.ones(len(items), bool), 1)
+    # Only bursts make the median gap misleading. Elsewhere, a longer bound lets chance into bodies.
+    if not screen.has_bursts:
+        return 0
     needed = evidence_needed((len(items) * most) ** 2)
     findings = screen.findings(single_items(steps, _USUAL_COUNT), needed, search)
     return max((finding.high for finding in findings), default=0)
@@ -143,25 +147,31 @@ def _every_rule(
 
 
 def _sound_rules(
-    problem: Problem,
-    levels: Iterator[Level],
-    writer: Writer,
-    search: trdsl.Search,
-    may_tighten: bool,
+    problem: Problem, writer: Writer, search: trdsl.Search, may_tighten: bool
 ) -> list[trdsl.Rule]:
     steps, scale, count = problem.steps, problem.scale, problem.step_count
     targets = targets_among(problem.items, search)
     screen = Screen(
         steps, count, scale.lags, kin_of(problem.items), targets, problem.thresholds.count
     )
-    findings, tried = [], 0
-    for level in levels:
-        # Each body is tried with each target in each window.
-        tried += len(level.episodes) * int(targets.sum()) * math.comb(scale.lags + 1, 2)
-        findings += screen.findings(level, evidence_needed(tried), search)
+    by_body: dict[Episode, list[Finding]] = {}
+    tried = 0
+    # Under a bound that has grown, chance occurrences can drown a short body.
+    for each in dict.fromkeys([problem.narrow, scale]):
+        for level in frequent_episodes(attrs.evolve(problem, scale=each), search):
+            # Each body is tried with each target in each window.
+            tried += len(level.episodes) * int(targets.sum()) * math.comb(scale.lags + 1, 2)
+            found = screen.findings(level, evidence_needed(tried), search)
+            for body, own in itertools.groupby(found, lambda finding: finding.body.episode):
+                by_body[body] = max(by_body.get(body, []), [*own], key=_best_score)
+    findings = [finding for own in by_body.values() for finding in own]
     search.tried(tried)
     search.removed(BY_CHANCE, tried)
     shaper = Shaper(search, steps, count, scale, writer, problem.thresholds, may_tighten)
     return Selection(search, screen, shaper, evidence_needed(tried)).rules(
         findings, single_items(steps, problem.thresholds.count)
     )
+
+
+def _best_score(findings: list[Finding]) -> float:
+    return max((finding.score for finding in findings), default=0)

@@ -56,11 +56,14 @@ class Shaper:
 
     def _with_longest_head(self, finding: Finding, siblings: Mapping[int, Finding]) -> Measured:
         """Other items that follow the body join the head, if they come with it nearly always."""
-        body, within = self._occurrences(finding.body.episode), self.scale.within_steps
+        episode, times, within = finding.body.episode, self.steps.times, self.scale.within_steps
+        # The body may have been found under a shorter bound.
+        longest = int((times(finding.body.ends) - times(finding.body.starts)).max())
+        body = self._occurrences(episode, bound := longest if self.may_tighten else None)
 
         def measure(head: Episode) -> Measured:
             first = max((siblings[item] for item in head[0]), key=lambda each: each.score)
-            return self._measure(Lagged(finding.body.episode, head, first.low, first.high), body)
+            return self._measure(Lagged(episode, head, first.low, first.high, bound), body)
 
         def may_join(other: Finding) -> bool:
             apart = max(other.low - finding.high, finding.low - other.high)

@@ -78,6 +78,21 @@ def test_a_body_may_be_longer_than_the_gaps_within_bursts():
     assert found(rules) == {((("a",), ("b",)), (("c",),), 70)}
 
 
+@pytest.mark.parametrize("in_bursts", [False, True])
+def test_a_slow_pair_elsewhere_does_not_drown_a_short_body(in_bursts):
+    random, size = np.random.default_rng(0), {"length": 400_000}
+    times, names = random.integers(0, 400_000, 24_000), random.choice([*"abd"], 24_000)
+    frame = together(
+        shared_bursts(7, 400, 140, 10 if in_bursts else 10_000),
+        pl.DataFrame({"time": times, "event": names}),
+        planted(1, [("a", 0), ("b", (1, 3))], [("d", (50, 59))], count=200, **size),
+        planted(2, [("p", 0)], [("q", (35, 38))], count=500, **size),
+    )
+    assert [rule[:2] for rule in found(mine(frame, horizon=200, target="d"))] == [
+        ((("a",), ("b",)), (("d",),))
+    ]
+
+
 def test_a_name_that_only_shares_bursts_gets_one_rule_at_most():
     heads = [head for _, head, _ in found(mine(together(shared_bursts(12, 500, 6, 5)), horizon=40))]
     assert 0 < len(heads) == len({*heads})
