@@ -62,7 +62,7 @@ def test_an_interval_much_longer_than_the_horizon_still_contains_its_parts():
             rows += [(entity, "B", at, at + random.integers(1, 10)) for at in parts]
     table = pl.DataFrame(rows, schema=["entity", "event", "start", "end"], orient="row")
     rules = trdsl.mine("interval", trdsl.load(table), horizon=50)
-    assert any(str(rule.head).count("B[") == 1 and "contains" in str(rule) for rule in rules)
+    assert any(str(rule).count("B[") == 1 and "contains" in str(rule) for rule in rules)
 
 
 def test_all_has_a_frequent_pair_that_is_no_denser_than_chance():
