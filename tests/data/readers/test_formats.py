@@ -81,6 +81,12 @@ def test_a_parquet_folder(tmp_path, listing):
         trdsl.load(tmp_path / "empty")
 
 
+def test_a_long_parquet_file_streams(tmp_path, listing, monkeypatch):
+    monkeypatch.setattr("trdsl.data.readers.parquet._LONG", 1)
+    FRAME.write_parquet(tmp_path / "log.parquet", row_group_size=1)
+    assert listing(trdsl.load(tmp_path / "log.parquet")) == EXPECTED
+
+
 @pytest.mark.parametrize("orient", ["records", "columns", "split", "table"])
 def test_json_as_pandas_writes_it(read, orient):
     assert (
