@@ -83,10 +83,8 @@ class Screen:
         self, level: Level, needed: float, search: Search, beyond_bursts: bool = True
     ) -> list[Finding]:
         """With `beyond_bursts`, it is not enough that an item comes in the body's bursts."""
-        parts, usual = (
-            level.parts(len(self._kin) * FIGURES),
-            self._crowding.cumsum() * beyond_bursts,
-        )
+        parts = level.parts(len(self._kin) * FIGURES)
+        usual = self._crowding.cumsum() * beyond_bursts
         return search.each(lambda p: self._findings(p, needed, usual), parts, "groups of bodies")
 
     def _findings(self, bodies: Level, needed: float, usual: Floats) -> list[Finding]:

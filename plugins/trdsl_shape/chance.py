@@ -73,10 +73,8 @@ class Chance:
 
     def _found_in_noise(self, series: str, walk: bool) -> dict[str, Shape]:
         """A series' shapes are matched together, since they are each other's rivals."""
-        shapes, track = (
-            [s for s in self._shapes if s.series == series],
-            self._resampled(series, walk),
-        )
+        shapes = [shape for shape in self._shapes if shape.series == series]
+        track = self._resampled(series, walk)
         curves = [shape.curve for shape in shapes]
         contests = [[*map(curves.index, (shape.curve, *shape.rivals))] for shape in shapes]
         matches = self._scale.layout.matches(track, curves, contests, shapes[0].match)

@@ -97,11 +97,6 @@ class Records:
     @classmethod
     def merged(cls, parts: Sequence["Records"]) -> "Records":
         """The records of all the parts. Of those that tie, an earlier part's come first."""
-        return parts[0] if len(parts) == 1 else cls.joined(parts).sorted()
-
-    @classmethod
-    def joined(cls, parts: Sequence["Records"]) -> "Records":
-        """The records of parts that follow one another."""
         if len(parts) == 1:
             return parts[0]
 
@@ -120,4 +115,4 @@ class Records:
             None if points else np.concatenate([part.ends for part in parts]),
             column("value", np.nan),
             column("row", NO_ROW),
-        )
+        ).sorted()

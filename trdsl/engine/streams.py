@@ -63,22 +63,24 @@ class Stream:
         return self._summaries[function]
 
     @cached_property
-    def tied(self) -> Ints:
-        """The places of records that start together with another of their entity. Some repeat."""
+    def _tied_with_next(self) -> Ints:
         start, entity = self.records.start, self.records.entity
 
         def before_equals(part: slice) -> Ints:
             return np.flatnonzero(start[1:][part] == start[:-1][part]) + int(part.start)
 
         places = np.concatenate(in_threads(before_equals, chunks(len(start)), self._jobs))
-        places = places.compress(entity[places] == entity[places + 1])
-        return np.concatenate([places, places + 1])
+        return places.compress(entity[places] == entity[places + 1])
+
+    @cached_property
+    def tied(self) -> Ints:
+        """The places of records that start together with another of their entity. Some repeat."""
+        return np.concatenate([self._tied_with_next, self._tied_with_next + 1])
 
     @cached_property
     def most_tied(self) -> int:
         """The most records of one entity that start together."""
-        followed = self.tied[: len(self.tied) // 2]
-        breaks = np.flatnonzero(np.diff(followed, prepend=-2, append=-2) != 1)
+        breaks = np.flatnonzero(np.diff(self._tied_with_next, prepend=-2, append=-2) != 1)
         return int(np.diff(breaks).max(initial=0)) + 1
 
     @cached_property
